@@ -1,0 +1,3 @@
+//! Finds GPU code in executables, libraries and archives, and parses PTX.
+
+pub mod ast;

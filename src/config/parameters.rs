@@ -1,0 +1,264 @@
+//! Every parameter of the simulated GPU, declared once with its unit and meaning.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::units::{Bytes, Capability, Cycles, Hertz};
+
+/// Declares a table of the configuration file.
+macro_rules! table {
+    ($(#[$doc:meta])* $name:ident { $($(#[$meta:meta])* $field:ident: $ty:ty,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name { $($(#[$meta])* pub $field: $ty,)* }
+    };
+}
+
+table! {
+    /// A simulated GPU.
+    Config {
+        /// The name that programs see.
+        name: String,
+        /// The compute capability that programs see.
+        compute_capability: Capability,
+        /// Clock domains.
+        clock: Clocks,
+        /// Starting kernels and blocks.
+        launch: Launch,
+        /// Streaming multiprocessors.
+        sm: Sm,
+        /// The execution units of one sub-core.
+        units: Units,
+        /// Shared memory.
+        shared: Shared,
+        /// The L1 data cache of one SM, with 128-byte lines of four sectors.
+        l1: L1,
+        /// The constant cache of one SM.
+        constant_cache: ConstantCache,
+        /// The network between the SMs and the L2 slices.
+        crossbar: Crossbar,
+        /// The L2 cache, with 128-byte lines of four sectors.
+        l2: L2,
+        /// Device memory. Its cycles are those of `clock.dram`.
+        dram: Dram,
+        /// The link to the host.
+        host_link: HostLink,
+    }
+}
+
+table! {
+    /// Clock domains.
+    Clocks {
+        /// The clock of the SMs, in which all reported cycles are counted.
+        sm: Hertz,
+        /// The clock of the crossbar.
+        crossbar: Hertz,
+        /// The clock of the L2 slices.
+        l2: Hertz,
+        /// The DRAM command clock; data moves on both of its edges.
+        dram: Hertz,
+    }
+}
+
+table! {
+    /// Starting kernels and blocks.
+    Launch {
+        /// Time from a kernel's start to the dispatch of its first block.
+        overhead: Cycles,
+        /// Time between the dispatch of two blocks.
+        block_interval: Cycles,
+        /// Time from a block's end until another can start in its place.
+        block_latency: Cycles,
+        /// Kernels that can be on the GPU at once.
+        concurrent_kernels: u32,
+    }
+}
+
+table! {
+    /// Streaming multiprocessors.
+    Sm {
+        /// Number of SMs.
+        count: u32,
+        /// Sub-cores per SM, each with one warp scheduler that issues one instruction a cycle.
+        sub_cores: u32,
+        /// Resident warps per SM.
+        max_warps: u32,
+        /// Resident blocks per SM.
+        max_blocks: u32,
+        /// 32-bit registers per SM.
+        registers: u32,
+        /// A warp's registers are allocated in multiples of this.
+        register_granularity: u32,
+        /// The warp scheduler.
+        scheduler: String,
+        /// Warps per sub-core in the two-level scheduler's active set.
+        active_warps: u32,
+        /// Time from a taken branch to the warp's next instruction.
+        branch_latency: Cycles,
+        /// Time from the last arrival at a barrier until its warps go on.
+        barrier_latency: Cycles,
+        /// Memory instructions that a sub-core can have waiting for the load/store unit.
+        memory_queue: u32,
+    }
+}
+
+table! {
+    /// The execution units of one sub-core.
+    Units {
+        /// Integer arithmetic, logic, comparisons and moves.
+        int: Unit,
+        /// Single precision.
+        fp32: Unit,
+        /// Half precision.
+        fp16: Unit,
+        /// Double precision.
+        fp64: Unit,
+        /// Special functions and conversions.
+        sfu: Unit,
+        /// Tensor cores, where a lane is one multiply-add.
+        tensor: Unit,
+    }
+}
+
+table! {
+    /// A pipelined execution unit.
+    Unit {
+        /// Time from issue until a dependent instruction can issue.
+        latency: Cycles,
+        /// Operations that it accepts per cycle.
+        lanes: u32,
+    }
+}
+
+table! {
+    /// Shared memory.
+    Shared {
+        /// The most shared memory per SM. What blocks use is taken from `l1.size`.
+        size: Bytes,
+        /// The most that a block gets without opting in.
+        per_block: Bytes,
+        /// What the system adds to each block's request.
+        reserved_per_block: Bytes,
+        /// A block's shared memory is allocated in multiples of this.
+        granularity: Bytes,
+        /// Banks, each four bytes wide.
+        banks: u32,
+        /// Load-to-use time without bank conflicts.
+        latency: Cycles,
+    }
+}
+
+table! {
+    /// The L1 data cache of one SM.
+    L1 {
+        /// The storage that the cache and shared memory divide.
+        size: Bytes,
+        /// Sets. Shared memory takes whole ways from each.
+        sets: u32,
+        /// The replacement policy.
+        replacement: String,
+        /// Load-to-use time of a hit.
+        latency: Cycles,
+        /// Time that a texture fetch takes beyond a load.
+        texture_latency: Cycles,
+        /// Lines that can have misses outstanding.
+        miss_entries: u32,
+    }
+}
+
+table! {
+    /// The constant cache of one SM.
+    ConstantCache {
+        /// Capacity.
+        size: Bytes,
+        /// Associativity.
+        ways: u32,
+        /// Load-to-use time of a hit.
+        latency: Cycles,
+    }
+}
+
+table! {
+    /// The network between the SMs and the L2 slices.
+    Crossbar {
+        /// Time across in one direction, in crossbar cycles.
+        latency: Cycles,
+        /// What an SM can send per crossbar cycle.
+        request_width: Bytes,
+        /// What an SM can receive per crossbar cycle.
+        reply_width: Bytes,
+        /// Packets that an SM can have in the network, and that can wait for it there.
+        queue: u32,
+    }
+}
+
+table! {
+    /// The L2 cache.
+    L2 {
+        /// Capacity of all slices together.
+        size: Bytes,
+        /// Slices; a multiple of `dram.channels`.
+        slices: u32,
+        /// Associativity.
+        ways: u32,
+        /// The replacement policy.
+        replacement: String,
+        /// Time of a hit within the slice, in L2 cycles.
+        latency: Cycles,
+        /// What a slice reads or writes per L2 cycle.
+        width: Bytes,
+        /// Time that an atomic takes beyond a hit, in L2 cycles.
+        atomic_latency: Cycles,
+        /// Lines per slice that can have misses outstanding.
+        miss_entries: u32,
+    }
+}
+
+table! {
+    /// Device memory.
+    Dram {
+        /// Capacity. The host commits only what a program touches.
+        size: Bytes,
+        /// Independent channels.
+        channels: u32,
+        /// Width of a channel's data bus.
+        bus_width: Bytes,
+        /// Banks per channel.
+        banks: u32,
+        /// Size of a bank's row buffer.
+        row_size: Bytes,
+        /// Requests that a channel's scheduler chooses from.
+        queue: u32,
+        /// The request scheduler.
+        scheduler: String,
+        /// Time through the controller and the physical interface, both ways together.
+        controller_latency: Cycles,
+        /// From a read or write command to its data (CL).
+        column_latency: Cycles,
+        /// From opening a row to a read or write (tRCD).
+        activate_latency: Cycles,
+        /// From closing a row to opening the next (tRP).
+        precharge_latency: Cycles,
+        /// The least time that a row stays open (tRAS).
+        row_active: Cycles,
+        /// Between opening rows in two banks (tRRD).
+        activate_interval: Cycles,
+        /// Idle time of the bus when it changes between reading and writing.
+        turnaround: Cycles,
+        /// Time between refreshes (tREFI).
+        refresh_interval: Cycles,
+        /// Time that a refresh blocks the channel (tRFC).
+        refresh_latency: Cycles,
+    }
+}
+
+table! {
+    /// The link to the host.
+    HostLink {
+        /// Time that any copy or fill takes to start.
+        latency: Cycles,
+        /// What a copy to or from the host moves per SM cycle.
+        width: Bytes,
+    }
+}

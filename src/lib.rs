@@ -1,0 +1,1 @@
+//! A GPU that runs CUDA kernels and counts their cycles.
