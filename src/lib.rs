@@ -1,1 +1,3 @@
 //! A GPU that runs CUDA kernels and counts their cycles.
+
+pub mod exec;
