@@ -1,3 +1,4 @@
 //! A GPU that runs CUDA kernels and counts their cycles.
 
 pub mod exec;
+pub mod preload;

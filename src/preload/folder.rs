@@ -1,0 +1,125 @@
+//! The private folder from which the shim and its stand-ins are preloaded.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io, process};
+
+use super::{PreloadError, SHIM, StandIn};
+
+const PREFIX: &str = "warpsim-shim-";
+
+/// The loader splits `LD_PRELOAD` at these, and has no way to quote them.
+pub(super) fn separates_entries(byte: &u8) -> bool {
+    matches!(byte, b' ' | b':')
+}
+
+/// Whether `library` is in a folder that [`install`] made.
+pub(super) fn holds(library: &Path) -> bool {
+    let folder = library.parent().and_then(Path::file_name);
+    folder.is_some_and(|name| name.as_bytes().starts_with(PREFIX.as_bytes()))
+}
+
+/// Fills the first usable cache folder, and gives the paths to preload.
+pub(super) fn install(shim: &Path, stand_ins: &[StandIn]) -> Result<Vec<PathBuf>, PreloadError> {
+    let temporary = format!("warpsim-{}", user());
+    let caches = [
+        env::var_os("XDG_CACHE_HOME").map(|cache| Path::new(&cache).join("warpsim")),
+        env::home_dir().map(|home| home.join(".cache/warpsim")),
+        Some(env::temp_dir().join(&temporary)),
+        Some(Path::new("/tmp").join(&temporary)),
+    ];
+    let mut failures = Vec::new();
+    for cache in caches.into_iter().flatten() {
+        match install_in(&cache, shim, stand_ins) {
+            Ok(libraries) => return Ok(libraries),
+            Err(error) => failures.push(format!("{}: {error}", cache.display())),
+        }
+    }
+    Err(PreloadError::Folder(failures.join("; ")))
+}
+
+fn install_in(cache: &Path, shim: &Path, stand_ins: &[StandIn]) -> io::Result<Vec<PathBuf>> {
+    if cache.is_relative() || cache.as_os_str().as_bytes().iter().any(separates_entries) {
+        return Err(io::Error::other("LD_PRELOAD cannot hold this path"));
+    }
+    let mut hasher = DefaultHasher::new();
+    (shim, stand_ins).hash(&mut hasher);
+    let folder = cache.join(format!("{PREFIX}{:016x}", hasher.finish()));
+    make_private(cache)?;
+    make_private(&folder)?;
+
+    let link = folder.join(SHIM);
+    if fs::read_link(&link).ok().as_deref() != Some(shim) {
+        replace(&link, |draft| symlink(shim, draft))?;
+    }
+    let mut libraries = vec![link];
+    for stand_in in stand_ins {
+        let path = folder.join(stand_in.soname);
+        if fs::read(&path).ok().as_deref() != Some(stand_in.image) {
+            replace(&path, |draft| fs::write(draft, stand_in.image))?;
+        }
+        libraries.push(path);
+    }
+    Ok(libraries)
+}
+
+/// Whoever can write to the folder can run code in the user's programs.
+fn make_private(folder: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    builder.recursive(true).mode(0o700).create(folder)?;
+    for found in [fs::symlink_metadata(folder)?, fs::metadata(folder)?] {
+        if found.uid() != user() || (found.is_dir() && found.mode() & 0o022 != 0) {
+            return Err(io::Error::other("another user can write to it"));
+        }
+    }
+    Ok(())
+}
+
+/// Puts a file in place at once, since another run may be loading it.
+fn replace(path: &Path, create: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+    let draft = path.with_file_name(format!("draft-{}", process::id()));
+    let _ = fs::remove_file(&draft);
+    create(&draft)?;
+    fs::rename(draft, path)
+}
+
+fn user() -> u32 {
+    // SAFETY: `geteuid` has no preconditions.
+    unsafe { libc::geteuid() }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    const STAND_INS: [StandIn; 1] = [StandIn {
+        soname: "libcuda.so.1",
+        image: b"image",
+    }];
+
+    #[test]
+    fn a_shim_with_a_space_is_linked_and_a_damaged_stand_in_is_rewritten() {
+        let root = tempfile::tempdir().unwrap();
+        let (cache, shim) = (root.path().join("cache"), Path::new("/my tools/shim.so"));
+        let libraries = install_in(&cache, shim, &STAND_INS).unwrap();
+        assert_eq!(fs::read_link(&libraries[0]).unwrap(), shim);
+        assert!(libraries.iter().all(|library| holds(library)));
+
+        fs::write(&libraries[1], "ima").unwrap();
+        assert_eq!(install_in(&cache, shim, &STAND_INS).unwrap(), libraries);
+        assert_eq!(fs::read(&libraries[1]).unwrap(), b"image");
+    }
+
+    #[test]
+    fn folders_that_are_shared_or_have_a_space_are_refused() {
+        let root = tempfile::tempdir().unwrap();
+        let install = |cache: &Path| install_in(cache, Path::new("/shim.so"), &STAND_INS);
+        assert!(install(&root.path().join("my cache")).is_err());
+        fs::set_permissions(root.path(), fs::Permissions::from_mode(0o777)).unwrap();
+        assert!(install(root.path()).is_err());
+    }
+}

@@ -1,0 +1,94 @@
+//! Gets the shim into a program: finds it, unpacks its stand-in libraries and names them all.
+//!
+//! The shim carries one small library per NVIDIA soname. They are written to a private cache folder
+//! beside a link to the shim, which also gives `LD_PRELOAD` a path without spaces.
+
+mod folder;
+mod manifest;
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+pub use manifest::{Manifest, StandIn};
+
+/// Identifies the sources that the command and the shim must share.
+pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("WARPSIM_SOURCES"));
+
+/// The variable through which the shim learns the command's [`BUILD`].
+pub const BUILD_VARIABLE: &str = "WARPSIM_BUILD";
+
+const SHIM: &str = "libwarpsim_shim.so";
+
+/// Why the shim cannot be preloaded.
+#[derive(Debug, thiserror::Error)]
+pub enum PreloadError {
+    /// The running executable has no path.
+    #[error("cannot find the running executable: {0}")]
+    Executable(io::Error),
+    /// The shim is missing or is not a loadable library.
+    #[error("cannot load the shim: {0}")]
+    Load(String),
+    /// The shim was built from other sources.
+    #[error("{} is build {found}, but this command is build {BUILD}", path.display())]
+    Stale {
+        /// The shim.
+        path: PathBuf,
+        /// Its build.
+        found: String,
+    },
+    /// No cache folder could be used.
+    #[error("cannot write the stand-in libraries: {0}")]
+    Folder(String),
+}
+
+impl PreloadError {
+    /// The way out.
+    pub fn help(&self) -> &'static str {
+        match self {
+            Self::Executable(_) => "mount /proc",
+            Self::Load(_) | Self::Stale { .. } => {
+                "build the command and the shim together: cargo build --release --workspace"
+            }
+            Self::Folder(_) => "set XDG_CACHE_HOME to a folder of yours with no space in its path",
+        }
+    }
+}
+
+/// The variables that make a child process run on the simulated GPU.
+pub fn environment() -> Result<Vec<(OsString, OsString)>, PreloadError> {
+    let executable = env::current_exe().map_err(PreloadError::Executable)?;
+    let shim = executable.with_file_name(SHIM);
+    let libraries = folder::install(&shim, Manifest::load(&shim)?.stand_ins())?;
+    let inherited = env::var_os("LD_PRELOAD").unwrap_or_default();
+    Ok(vec![
+        ("LD_PRELOAD".into(), preload_list(&inherited, &libraries)),
+        (BUILD_VARIABLE.into(), BUILD.into()),
+    ])
+}
+
+/// The user's entries, which stay first so that a tracer or a sanitizer still sees every call, and
+/// then ours. Entries from an earlier `warpsim env` are dropped.
+fn preload_list(inherited: &OsStr, ours: &[PathBuf]) -> OsString {
+    let entries = inherited.as_bytes().split(folder::separates_entries);
+    let mut list: Vec<&OsStr> = entries.map(OsStr::from_bytes).collect();
+    list.retain(|entry| !entry.is_empty() && !folder::holds(Path::new(entry)));
+    list.extend(ours.iter().map(|path| path.as_os_str()));
+    list.join(OsStr::new(":"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_users_entries_stay_and_an_earlier_shim_goes() {
+        let inherited = "libasan.so /c/warpsim-shim-01/libcuda.so.1:/lib/trace.so";
+        let ours = [PathBuf::from("/c/warpsim-shim-02/libcuda.so.1")];
+        assert_eq!(
+            preload_list(inherited.as_ref(), &ours),
+            "libasan.so:/lib/trace.so:/c/warpsim-shim-02/libcuda.so.1"
+        );
+    }
+}
