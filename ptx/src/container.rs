@@ -25,8 +25,15 @@ pub struct Found<'a> {
     pub fat_binary: FatBinary<'a>,
 }
 
-/// Whether `file` starts like something that [`find`] can search.
-pub fn is_container(file: &[u8]) -> bool {
+/// Whether `file` is PTX itself, judging by its first word after any comments.
+pub fn is_ptx(file: &[u8]) -> bool {
+    const LONGEST_PREAMBLE: usize = 1 << 16;
+    crate::parse::starts_module(&String::from_utf8_lossy(
+        &file[..file.len().min(LONGEST_PREAMBLE)],
+    ))
+}
+
+fn is_container(file: &[u8]) -> bool {
     [
         elf::MAGIC,
         archive::MAGIC,
@@ -42,7 +49,7 @@ pub fn find(file: &[u8]) -> Result<Vec<Found<'_>>, FatBinaryError> {
     if !is_container(file) {
         return Err(FatBinaryError::Unsupported {
             what: "this kind of file".to_owned(),
-            help: "give a Linux executable, shared library, object, static archive or fat binary",
+            help: "give a Linux executable, shared library, object, archive, fat binary, cubin or PTX",
         });
     }
     let mut search = Search {

@@ -1,4 +1,4 @@
-//! Numbers and constant expressions, folded by the rules of the PTX manual's section 4.5.
+//! Numbers and constant expressions, folded by the rules of the PTX manual.
 
 use nom::Parser;
 use nom::sequence::terminated;

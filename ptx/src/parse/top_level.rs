@@ -13,6 +13,8 @@ use super::{Parsed, skip};
 use crate::Function;
 use crate::ast::{Linkage, Variable};
 
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
 /// What `.version`, `.target` and `.address_size` say.
 #[derive(Debug)]
 pub(crate) struct Header {
@@ -44,7 +46,9 @@ pub(crate) fn index(
 ) -> Result<(Header, impl Iterator<Item = Result<Item<'_>, ParseError>>), ParseError> {
     let mut lines = Lines::new(text, 1);
     // PTX that comes from C keeps its terminator, and an editor may add a byte order mark.
-    let text = text.trim_end_matches('\0').trim_start_matches('\u{feff}');
+    let text = text
+        .trim_end_matches('\0')
+        .trim_start_matches(BYTE_ORDER_MARK);
     let (rest, header) = header(text).map_err(|error| lines.error(error))?;
     let mut unread = Some(rest);
     let items = std::iter::from_fn(move || {
@@ -63,6 +67,14 @@ pub(crate) fn index(
         }))
     });
     Ok((header, items))
+}
+
+/// Whether `text` starts as a module must.
+pub(crate) fn starts_module(text: &str) -> bool {
+    matches!(
+        directive(text.trim_start_matches(BYTE_ORDER_MARK)),
+        Ok((_, "version"))
+    )
 }
 
 fn header(input: &str) -> Parsed<'_, Header> {
