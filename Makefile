@@ -1,0 +1,75 @@
+# Every target installs what it needs into .deps/.
+#
+#   make demo     builds an example and simulates it; EXAMPLE=saxpy picks another
+#   make test     runs every test that this machine can; ALL=1 fails rather than leave any out
+#   make bench    measures simulation speed; GPGPU_SIM=DIR also measures that build
+#   make micro    measures the simulated GPU's latencies and bandwidths; GPU=h200 picks another
+#   make lint     checks formatting and lints; `make format` mends the formatting
+
+EXAMPLE ?= matmul
+GPU ?= titan-v
+PYTHON ?= python3
+export PYTHON
+
+warpsim := target/release/warpsim
+programs := target/programs
+lint := PYTHONPATH=.deps/lint .deps/lint/bin
+cuda_sources = $(shell find benchmarks examples ptx shim tests -name '*.cu' -o -name '*.cpp' -o -name '*.[ch]')
+python_sources = $(shell find benchmarks scripts tests -name '*.py')
+shell_sources := .ci/run scripts/compile scripts/setup
+
+.PHONY: demo build test bench micro lint format clean
+.DELETE_ON_ERROR:
+
+demo: build $(programs)/examples/$(EXAMPLE)
+	$(warpsim) run --gpu $(GPU) -- $(programs)/examples/$(EXAMPLE)
+
+# `cargo test` does not rebuild the shim, which is a cdylib, so everything is built first.
+build:
+	cargo build --release --workspace
+
+# A test that needs a toolchain from conda-forge has the toolchain's name in its own.
+test: build
+	scripts/setup cuda13
+	@if [ -n "$(ALL)" ] || scripts/setup conda; then \
+	    scripts/setup cuda12 cudnn7 && cargo test --release --workspace; \
+	else \
+	    cargo test --release --workspace -- --skip cuda12 --skip cudnn7 && \
+	    echo "Left out, for want of a conda client (micromamba, mamba or conda):" && \
+	    echo "  cuda12   the programs built with nvcc 12.8" && \
+	    echo "  cudnn7   everything that uses cuDNN 7.6.5 and cuBLAS 10.2"; \
+	fi
+
+bench: build
+	$(PYTHON) benchmarks/speed.py $(if $(GPGPU_SIM),--gpgpu-sim "$(GPGPU_SIM)")
+
+micro: build $(programs)/benchmarks/micro/latency $(programs)/benchmarks/micro/bandwidth
+	$(warpsim) run --gpu $(GPU) -- $(programs)/benchmarks/micro/latency
+	$(warpsim) run --gpu $(GPU) -- $(programs)/benchmarks/micro/bandwidth
+
+lint:
+	scripts/setup lint
+	cargo fmt --all --check
+	$(lint)/clang-format --dry-run --Werror $(cuda_sources)
+	$(lint)/ruff format --check $(python_sources)
+	$(lint)/ruff check $(python_sources)
+	$(lint)/mypy --strict $(python_sources)
+	$(lint)/shellcheck $(shell_sources)
+	cargo clippy --workspace --all-targets -- -D warnings
+
+format:
+	scripts/setup lint
+	cargo fmt --all
+	$(lint)/clang-format -i $(cuda_sources)
+	$(lint)/ruff format $(python_sources)
+
+clean:
+	cargo clean
+
+$(programs)/%: %.cu examples/common.h scripts/compile
+	scripts/setup cuda13
+	scripts/compile cuda13 $< $@
+
+$(programs)/%: %.cpp examples/common.h scripts/compile
+	scripts/setup cudnn7
+	scripts/compile cudnn7 $< $@
