@@ -25,12 +25,13 @@ pub struct Found<'a> {
     pub fat_binary: FatBinary<'a>,
 }
 
-/// Whether `file` is PTX itself, judging by its first word after any comments.
-pub fn is_ptx(file: &[u8]) -> bool {
+/// The target and its variant letter, if `file` is itself PTX with a valid header.
+pub fn ptx_target(file: &[u8]) -> Option<(u32, Option<char>)> {
     const LONGEST_PREAMBLE: usize = 1 << 16;
-    crate::parse::starts_module(&String::from_utf8_lossy(
-        &file[..file.len().min(LONGEST_PREAMBLE)],
-    ))
+    let start = String::from_utf8_lossy(&file[..file.len().min(LONGEST_PREAMBLE)]);
+    crate::parse::index(&start)
+        .ok()
+        .map(|(header, _)| (header.target, header.variant))
 }
 
 fn is_container(file: &[u8]) -> bool {
@@ -49,7 +50,8 @@ pub fn find(file: &[u8]) -> Result<Vec<Found<'_>>, FatBinaryError> {
     if !is_container(file) {
         return Err(FatBinaryError::Unsupported {
             what: "this kind of file".to_owned(),
-            help: "give a Linux executable, shared library, object, archive, fat binary, cubin or PTX",
+            help: "give a Linux executable, shared library, object, archive, fat binary or cubin, \
+                   or PTX that starts with .version and .target",
         });
     }
     let mut search = Search {

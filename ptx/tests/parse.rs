@@ -122,7 +122,7 @@ fn windows_line_ends_and_a_terminator_change_nothing() {
 }
 
 #[test]
-fn constant_expressions_fold_as_the_manual_says() {
+fn constant_expressions_fold_as_in_ptxas() {
     let integers = [
         ("1 + 2 * 3", 7),
         ("10 - 4 - 3", 3),
@@ -131,6 +131,8 @@ fn constant_expressions_fold_as_the_manual_says() {
         ("-7 / 2", -3),
         ("-8 / 2U", i64::MAX - 3),
         ("-1 % 10", 5),
+        ("(-2 % -1) >> 60", 15),
+        ("(1 ? -8 : 0U) >> 60", -1),
         ("-8 >> 1", -4),
         ("(.u64)-8 >> 60", 15),
         ("~0 >> 63", 1),

@@ -1,4 +1,4 @@
-//! Numbers and constant expressions, folded by the rules of the PTX manual.
+//! Numbers and constant expressions, folded as ptxas folds them.
 
 use nom::Parser;
 use nom::sequence::terminated;
@@ -112,11 +112,7 @@ fn conditional(input: &str, depth: usize) -> Parsed<'_, Value> {
         .ok_or(failure(input, "an integer condition"))?;
     let branch = |input| conditional(input, depth);
     let (rest, (yes, (), no)) = (branch, symbol(':', "`:`"), branch).parse(rest)?;
-    let unsigned = matches!(yes, Value::Unsigned(_)) || matches!(no, Value::Unsigned(_));
-    Ok(match if condition != 0 { yes } else { no } {
-        Value::Signed(value) if unsigned => (rest, Value::Unsigned(value as u64)),
-        chosen => (rest, chosen),
-    })
+    Ok((rest, if condition != 0 { yes } else { no }))
 }
 
 fn binary(input: &str, lowest: u8, depth: usize) -> Parsed<'_, Value> {
@@ -172,7 +168,7 @@ fn apply(operator: &str, left: Value, right: Value) -> Option<Value> {
         ("/", _) if signed => Value::Signed((a as i64).checked_div(b as i64)?),
         ("/", _) => Value::Unsigned(a.checked_div(b)?),
         // Unlike C's, PTX's remainder takes both operands as unsigned.
-        ("%", _) => Value::Signed(a.checked_rem(b)? as i64),
+        ("%", _) => Value::Unsigned(a.checked_rem(b)?),
         ("<<", Value::Signed(a)) => Value::Signed(a.checked_shl(b.try_into().ok()?)?),
         (">>", Value::Signed(a)) => Value::Signed(a.checked_shr(b.try_into().ok()?)?),
         ("<<", _) => Value::Unsigned(a.checked_shl(b.try_into().ok()?)?),

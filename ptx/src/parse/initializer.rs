@@ -96,7 +96,7 @@ impl Flat {
 
 fn scalar(input: &str) -> Parsed<'_, Initializer> {
     let input = trivia(input);
-    if input.starts_with("0x")
+    if matches!(input.as_bytes(), [b'0', b'x' | b'X', ..])
         && let Ok((rest, mask)) = plain_integer::<i64>(input)
         && let Some(inner) = after(rest, '(')
     {

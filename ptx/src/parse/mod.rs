@@ -16,7 +16,7 @@ pub(crate) use body::body;
 pub(crate) use declaration::signature;
 pub(crate) use error::Lines;
 pub use error::ParseError;
-pub(crate) use top_level::{Header, Item, index, starts_module};
+pub(crate) use top_level::{Header, Item, index};
 
 /// How deep braces, parentheses and operators may nest, which bounds the parser's stack.
 const MAX_DEPTH: usize = 64;

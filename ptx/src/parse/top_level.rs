@@ -69,14 +69,6 @@ pub(crate) fn index(
     Ok((header, items))
 }
 
-/// Whether `text` starts as a module must.
-pub(crate) fn starts_module(text: &str) -> bool {
-    matches!(
-        directive(text.trim_start_matches(BYTE_ORDER_MARK)),
-        Ok((_, "version"))
-    )
-}
-
 fn header(input: &str) -> Parsed<'_, Header> {
     let Ok((number, "version")) = directive(input) else {
         return Err(failure(input, "`.version`, with which PTX starts"));
