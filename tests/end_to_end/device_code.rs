@@ -1,0 +1,61 @@
+//! What kernels compute: each program of a feature checks itself against the CPU, from both
+//! compilers and in both modes.
+
+use crate::support::{Toolchain, program, warpsim};
+
+fn check(toolchain: Toolchain, name: &str, mode: &str) {
+    let run = warpsim(&["--mode", mode]).run(&program(toolchain, name));
+    run.assert_correct();
+    assert!(!run.kernels().is_empty(), "{run}");
+}
+
+macro_rules! programs {
+    ($($name:ident),* $(,)?) => {$(
+        mod $name {
+            use super::*;
+
+            #[test]
+            fn cuda13_timing() {
+                check(Toolchain::Cuda13, stringify!($name), "timing");
+            }
+
+            #[test]
+            fn cuda13_functional() {
+                check(Toolchain::Cuda13, stringify!($name), "functional");
+            }
+
+            #[test]
+            fn cuda12_timing() {
+                check(Toolchain::Cuda12, stringify!($name), "timing");
+            }
+
+            #[test]
+            fn cuda12_functional() {
+                check(Toolchain::Cuda12, stringify!($name), "functional");
+            }
+        }
+    )*};
+}
+
+programs!(
+    atomics,
+    calls,
+    collectives,
+    cub,
+    floats,
+    integers,
+    progress,
+    spaces,
+    textures,
+    wmma
+);
+
+#[test]
+fn a_kernel_prints_to_standard_output() {
+    let run = warpsim(&[]).run(&program(Toolchain::Cuda13, "calls"));
+    assert!(
+        run.stdout
+            .ends_with("thread 5 says hello 1.50 10000000000\n"),
+        "{run}"
+    );
+}

@@ -1,0 +1,13 @@
+//! End-to-end tests: CUDA programs built by NVIDIA's compilers and run under the release build of
+//! `warpsim`. `make test` builds that first.
+//!
+//! A test that needs a toolchain from conda-forge has `cuda12` or `cudnn7` in its path, which is how
+//! `make test` leaves it out on a machine without a conda client.
+
+mod determinism;
+mod device_code;
+mod examples;
+mod failures;
+mod host_api;
+mod microbenchmarks;
+mod support;

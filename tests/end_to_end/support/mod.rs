@@ -1,0 +1,14 @@
+//! Building CUDA programs and running them under `warpsim`.
+
+mod build;
+mod run;
+
+use std::path::Path;
+
+pub use build::{Toolchain, example, program};
+pub use run::{Run, warpsim};
+
+/// The top folder of the repository.
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
