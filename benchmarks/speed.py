@@ -19,9 +19,9 @@ from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# Rounds of each kernel's loop, sized so that GPGPU-Sim takes under a minute for each.
+# Rounds of each kernel's loop, sized so that GPGPU-Sim takes about a minute at most for each.
 ROUNDS = {
-    "timing": {"compute": 32, "divergent": 2, "shared": 8, "dram": 4},
+    "timing": {"compute": 24, "divergent": 4, "shared": 8, "dram": 3},
     "functional": {"compute": 256, "divergent": 16, "shared": 64, "dram": 64},
 }
 
@@ -99,6 +99,10 @@ class GpgpuSim:
                 "CUDA_INSTALL_PATH": str(toolkit),
                 "PTXAS_CUDA_INSTALL_PATH": str(toolkit),
                 "PTX_SIM_MODE_FUNC": str(int(mode == "functional")),
+                # As its setup_environment script sets them.
+                "PTX_SIM_USE_PTX_FILE": "1.ptx",
+                "PTX_SIM_KERNELFILE": "_1.ptx",
+                "CUOBJDUMP_SIM_FILE": "jj",
             }
             output = run_checked(program, Path(scratch), environment)
         found = re.search(r"kernel seconds: (\S+)", output)
