@@ -1,4 +1,9 @@
 //! A GPU that runs CUDA kernels and counts their cycles.
 
+pub mod config;
+pub mod diagnostic;
 pub mod exec;
 pub mod preload;
+pub mod stats;
+
+pub use diagnostic::Diagnostic;

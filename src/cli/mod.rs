@@ -1,0 +1,49 @@
+//! The command line: one file per command.
+
+mod stats;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use warpsim::Diagnostic;
+use warpsim::diagnostic::reason;
+
+/// The exit status of warpsim's own errors, as of clap's.
+const REFUSED: u8 = 2;
+
+/// A cycle-level GPU simulator for unmodified CUDA programs
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the summary of a run, and rebuild its stats.json from the journal
+    Stats(stats::Arguments),
+}
+
+/// Runs the command that the arguments name.
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Stats(arguments) => stats::run(arguments),
+    };
+    outcome.unwrap_or_else(|error| {
+        error.emit();
+        ExitCode::from(REFUSED)
+    })
+}
+
+/// Ends a command with its answer. A reader that has seen enough, as `head` has, is no error.
+fn answer(text: impl AsRef<[u8]>) -> Result<ExitCode, Diagnostic> {
+    match std::io::stdout().write_all(text.as_ref()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Diagnostic::error(format!(
+            "cannot write the output: {}",
+            reason(&error)
+        ))),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}

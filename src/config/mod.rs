@@ -1,0 +1,24 @@
+//! What is simulated and how: the GPU's parameters, and the options of a run.
+
+mod error;
+mod layers;
+mod limits;
+mod load;
+mod occupancy;
+mod options;
+pub mod parameters;
+mod presets;
+mod render;
+mod rules;
+pub mod schema;
+mod units;
+
+pub use error::{ConfigError, Origin};
+pub use layers::Override;
+pub use load::{Policies, Resolved, load, preset, resolve};
+pub use occupancy::{Footprint, Limiter, Occupancy};
+pub use options::{IsaChoice, Mode, Options, Request, SUPERVISED};
+pub use parameters::Config;
+pub use presets::{DEFAULT_PRESET, PRESETS, Preset};
+pub use render::reference;
+pub use units::{Bytes, Capability, Cycles, Hertz, UnitError};

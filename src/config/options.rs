@@ -1,0 +1,239 @@
+//! The options of a run, and the environment variables that carry them into the program.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Config, ConfigError, DEFAULT_PRESET, Override, Policies};
+use crate::Diagnostic;
+
+const GPU: &str = "WARPSIM_GPU";
+const SET: &str = "WARPSIM_SET";
+const MODE: &str = "WARPSIM_MODE";
+const ISA: &str = "WARPSIM_ISA";
+const COLD: &str = "WARPSIM_COLD";
+const THREADS: &str = "WARPSIM_THREADS";
+const OUT: &str = "WARPSIM_OUT";
+/// The variable by which `warpsim run` says that it has prepared the output folder and will
+/// write the results.
+pub const SUPERVISED: &str = "WARPSIM_SUPERVISED";
+
+const MAX_THREADS: usize = 1024;
+
+/// Declares an option that is one of a few words; the first is the default.
+macro_rules! choice {
+    ($(#[$doc:meta])* $name:ident { $($(#[$meta:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum $name { #[default] $($(#[$meta])* #[serde(rename = $word)] $variant,)* }
+
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                match text.to_lowercase().as_str() {
+                    $($word => Ok(Self::$variant),)*
+                    _ => Err(format!("choose from {}", [$($word),*].join(", "))),
+                }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(match self { $(Self::$variant => $word,)* })
+            }
+        }
+    };
+}
+
+choice! {
+    /// How much is simulated.
+    Mode {
+        /// Cycles and answers.
+        Timing = "timing",
+        /// Answers only.
+        Functional = "functional",
+    }
+}
+
+choice! {
+    /// Which code of a kernel is executed.
+    IsaChoice {
+        /// Whichever can run.
+        Auto = "auto",
+        /// PTX or nothing.
+        Ptx = "ptx",
+        /// Machine code or nothing.
+        Sass = "sass",
+    }
+}
+
+/// Everything that decides a run, checked and with defaults filled in.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The simulated GPU.
+    pub config: Config,
+    /// How much is simulated.
+    pub mode: Mode,
+    /// Which code is executed.
+    pub isa: IsaChoice,
+    /// Whether the caches are emptied before each launch.
+    pub cold: bool,
+    /// Host threads.
+    pub threads: usize,
+    /// Where results go; `None` for a new folder under `warpsim-out/`.
+    pub out: Option<PathBuf>,
+    /// Whether `warpsim run` looks after the results.
+    pub supervised: bool,
+    /// What the user was told about the reading of the configuration.
+    pub notes: Vec<String>,
+}
+
+impl Options {
+    /// The default options for a GPU.
+    pub fn new(config: Config) -> Self {
+        Self {
+            config,
+            mode: Mode::default(),
+            isa: IsaChoice::default(),
+            cold: false,
+            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            out: None,
+            supervised: false,
+            notes: Vec::new(),
+        }
+    }
+
+    /// The options in the `WARPSIM_*` variables. Prints any notes to standard error.
+    pub fn from_env(policies: &[Policies]) -> Result<Self, ConfigError> {
+        let options = Request::from_env()?.resolve(policies)?;
+        Ok(Self {
+            supervised: variable(SUPERVISED).is_some() && options.out.is_some(),
+            ..options
+        })
+    }
+}
+
+/// The options as the user gave them, each like its namesake in [`Options`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Request {
+    /// A preset or a path.
+    pub gpu: Option<String>,
+    /// Changes to it; later ones win.
+    pub set: Vec<Override>,
+    /// How much is simulated.
+    pub mode: Option<Mode>,
+    /// Which code is executed.
+    pub isa: Option<IsaChoice>,
+    /// Whether the caches are emptied before each launch.
+    pub cold: bool,
+    /// Host threads.
+    pub threads: Option<usize>,
+    /// Where results go.
+    pub out: Option<PathBuf>,
+}
+
+impl Request {
+    /// Reads the `WARPSIM_*` variables. An empty one counts as absent.
+    pub fn from_env() -> Result<Self, ConfigError> {
+        let set = parsed(SET, |text| Ok(text.to_owned()))?.unwrap_or_default();
+        let set = set
+            .split(';')
+            .map(str::trim)
+            .filter(|text| !text.is_empty());
+        let cold = parsed(COLD, |text| match text.to_lowercase().as_str() {
+            "1" | "true" | "yes" | "on" => Ok(true),
+            "0" | "false" | "no" | "off" => Ok(false),
+            _ => Err("write 1 or 0".to_owned()),
+        })?;
+        Ok(Self {
+            gpu: parsed(GPU, |text| Ok(text.to_owned()))?,
+            set: set
+                .map(|text| Override {
+                    source: SET,
+                    text: text.to_owned(),
+                })
+                .collect(),
+            mode: parsed(MODE, str::parse)?,
+            isa: parsed(ISA, str::parse)?,
+            cold: cold.unwrap_or(false),
+            threads: parsed(THREADS, Self::parse_threads)?,
+            out: variable(OUT).map(PathBuf::from),
+        })
+    }
+
+    /// Every variable that [`Request::from_env`] reads, and its value if it has one.
+    pub fn variables(&self) -> Vec<(&'static str, Option<OsString>)> {
+        let set: Vec<_> = self.set.iter().map(|change| change.text.as_str()).collect();
+        vec![
+            (GPU, self.gpu.clone().map(OsString::from)),
+            (SET, (!set.is_empty()).then(|| set.join(";").into())),
+            (MODE, self.mode.map(|mode| mode.to_string().into())),
+            (ISA, self.isa.map(|isa| isa.to_string().into())),
+            (COLD, self.cold.then(|| "1".into())),
+            (
+                THREADS,
+                self.threads.map(|threads| threads.to_string().into()),
+            ),
+            (OUT, self.out.clone().map(OsString::from)),
+        ]
+    }
+
+    /// Reads a number of host threads; the error is advice.
+    pub fn parse_threads(text: &str) -> Result<usize, String> {
+        let threads = text
+            .parse()
+            .ok()
+            .filter(|threads| (1..=MAX_THREADS).contains(threads));
+        threads.ok_or_else(|| format!("write a number from 1 to {MAX_THREADS}"))
+    }
+
+    /// Loads the GPU and fills in the defaults. Prints any notes to standard error.
+    pub fn resolve(&self, policies: &[Policies]) -> Result<Options, ConfigError> {
+        if self.isa == Some(IsaChoice::Sass) {
+            return Err(
+                Diagnostic::error("this warpsim cannot execute machine code (SASS)")
+                    .help("use --isa auto or --isa ptx, which execute the program's PTX"),
+            );
+        }
+        let gpu = self.gpu.as_deref().unwrap_or(DEFAULT_PRESET);
+        let resolved = super::resolve(gpu, &self.set, policies)?;
+        resolved.notes.iter().for_each(Diagnostic::emit);
+        let defaults = Options::new(resolved.config);
+        Ok(Options {
+            mode: self.mode.unwrap_or(defaults.mode),
+            isa: self.isa.unwrap_or(defaults.isa),
+            cold: self.cold,
+            threads: self.threads.unwrap_or(defaults.threads),
+            out: self.out.clone(),
+            notes: resolved
+                .notes
+                .iter()
+                .map(|note| note.message().to_owned())
+                .collect(),
+            ..defaults
+        })
+    }
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn parsed<T>(
+    name: &str,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, ConfigError> {
+    let Some(value) = variable(name) else {
+        return Ok(None);
+    };
+    let text = value.to_str().ok_or_else(|| "write it in UTF-8".to_owned());
+    text.and_then(|text| parse(text.trim()))
+        .map(Some)
+        .map_err(|advice| {
+            Diagnostic::error(format!("{name} cannot be `{}`", value.display())).help(advice)
+        })
+}

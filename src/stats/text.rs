@@ -1,0 +1,115 @@
+//! Numbers and kernel names, written for people.
+
+/// `21,544`.
+pub fn grouped(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+/// `1 launch`, `2 launches`.
+pub fn launches(count: u64) -> String {
+    format!(
+        "{} {}",
+        grouped(count),
+        if count == 1 { "launch" } else { "launches" }
+    )
+}
+
+/// `4.5 MiB`, rounded.
+pub fn size(bytes: u64) -> String {
+    match bytes.checked_ilog2().unwrap_or(0).min(40) / 10 {
+        0 => format!("{bytes} B"),
+        power => {
+            let unit = ["KiB", "MiB", "GiB", "TiB"][power as usize - 1];
+            format!("{:.1} {unit}", bytes as f64 / (1u64 << (10 * power)) as f64)
+        }
+    }
+}
+
+/// `18.0 µs`, `2.5 s`, `1 h 05 min`.
+pub fn duration(seconds: f64) -> String {
+    let whole = seconds as u64;
+    match seconds {
+        ..1e-3 => format!("{:.1} µs", seconds * 1e6),
+        ..1.0 => format!("{:.1} ms", seconds * 1e3),
+        ..60.0 => format!("{seconds:.1} s"),
+        ..3600.0 => format!("{} min {:02} s", whole / 60, whole % 60),
+        _ => format!("{} h {:02} min", whole / 3600, whole / 60 % 60),
+    }
+}
+
+/// Cuts a text to `width` characters.
+pub fn clipped(text: &str, width: usize) -> String {
+    if text.chars().count() <= width {
+        return text.to_owned();
+    }
+    text.chars()
+        .take(width.saturating_sub(1))
+        .chain(['…'])
+        .collect()
+}
+
+/// Fits a demangled name into `width` characters. The return type and the parameters always go;
+/// then the namespaces, and then the end.
+pub fn short_name(name: &str, width: usize) -> String {
+    let name = name.replace("(anonymous namespace)::", "");
+    let name = without_parameters(name.strip_prefix("void ").unwrap_or(&name));
+    if name.chars().count() <= width {
+        return name.to_owned();
+    }
+    let in_identifier = |c: char| c.is_alphanumeric() || c == '_';
+    let (scopes, last) = name.rsplit_once("::").unwrap_or(("", name));
+    let kept: String = scopes
+        .split("::")
+        .map(|part| part.trim_end_matches(in_identifier))
+        .collect();
+    clipped(&(kept + last), width)
+}
+
+fn without_parameters(name: &str) -> &str {
+    let mut depth = 0;
+    for (index, character) in name.char_indices().rev() {
+        depth += i32::from(character == ')') - i32::from(character == '(');
+        if depth == 0 {
+            return if character == '(' && index > 0 {
+                &name[..index]
+            } else {
+                name
+            };
+        }
+    }
+    name
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_lose_their_least_telling_parts_first() {
+        let name = "void cudnn::detail::pool<float, cudnn::max<(int)2> >(float*, void (*)(int))";
+        assert_eq!(
+            short_name(name, 60),
+            "cudnn::detail::pool<float, cudnn::max<(int)2> >"
+        );
+        assert_eq!(short_name(name, 30), "pool<float, max<(int)2> >");
+        assert_eq!(short_name(name, 12), "pool<float,…");
+        assert_eq!(short_name("(anonymous namespace)::scan(int*)", 30), "scan");
+        assert_eq!(short_name("volta_sgemm_128x64_nn", 12), "volta_sgemm…");
+    }
+
+    #[test]
+    fn numbers_take_a_fitting_unit() {
+        assert_eq!([grouped(999), grouped(1_002_030)], ["999", "1,002,030"]);
+        assert_eq!(
+            [size(0), size(1023), size(4608 << 10)],
+            ["0 B", "1023 B", "4.5 MiB"]
+        );
+        assert_eq!(
+            [duration(18e-6), duration(3900.0)],
+            ["18.0 µs", "1 h 05 min"]
+        );
+    }
+}
