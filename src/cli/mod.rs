@@ -1,5 +1,6 @@
 //! The command line: one file per command.
 
+mod inspect;
 mod stats;
 
 use std::io::{ErrorKind, Write};
@@ -22,6 +23,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Sum up, list or extract the GPU code in an executable, library or archive
+    Inspect(inspect::Arguments),
     /// Print the summary of a run, and rebuild its stats.json from the journal
     Stats(stats::Arguments),
 }
@@ -29,6 +32,7 @@ enum Command {
 /// Runs the command that the arguments name.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Inspect(arguments) => inspect::run(arguments),
         Command::Stats(arguments) => stats::run(arguments),
     };
     outcome.unwrap_or_else(|error| {
