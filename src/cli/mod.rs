@@ -1,6 +1,10 @@
 //! The command line: one file per command.
 
+mod config;
+mod env;
 mod inspect;
+mod options;
+mod run;
 mod stats;
 
 use std::io::{ErrorKind, Write};
@@ -23,16 +27,26 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Sum up, list or extract the GPU code in an executable, library or archive
-    Inspect(inspect::Arguments),
+    /// Run a program on the simulated GPU
+    #[command(override_usage = "warpsim run [OPTIONS] -- PROGRAM [ARGS...]")]
+    Run(run::Arguments),
+    /// Print the exports that simulate every later program: eval "$(warpsim env)"
+    Env(options::Simulation),
+    /// List, print and check GPU configurations
+    Config(config::Arguments),
     /// Print the summary of a run, and rebuild its stats.json from the journal
     Stats(stats::Arguments),
+    /// Sum up, list or extract the GPU code in an executable, library or archive
+    Inspect(inspect::Arguments),
 }
 
 /// Runs the command that the arguments name.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Inspect(arguments) => inspect::run(arguments),
+        Command::Run(arguments) => run::run(arguments),
+        Command::Env(simulation) => env::run(simulation),
+        Command::Config(arguments) => config::run(arguments),
         Command::Stats(arguments) => stats::run(arguments),
     };
     outcome.unwrap_or_else(|error| {

@@ -1,0 +1,62 @@
+//! The options that every simulating command shares, and the environment that carries them.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use warpsim::Diagnostic;
+use warpsim::config::{IsaChoice, Mode, Override, Policies, Request};
+
+/// What to simulate, and how. An option wins over its variable.
+#[derive(clap::Args)]
+pub struct Simulation {
+    /// A preset or a TOML file [default: titan-v] [env: WARPSIM_GPU]
+    #[arg(long, value_name = "NAME|FILE")]
+    gpu: Option<String>,
+    /// Override one parameter; repeatable [env: WARPSIM_SET, joined by ;]
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Cycles and answers, or answers only [default: timing] [env: WARPSIM_MODE]
+    #[arg(long, value_name = "timing|functional")]
+    mode: Option<Mode>,
+    /// Which code to execute; sass is not supported [default: auto] [env: WARPSIM_ISA]
+    #[arg(long, value_name = "auto|ptx|sass")]
+    isa: Option<IsaChoice>,
+    /// Empty the caches before each launch, as Nsight Compute does [env: WARPSIM_COLD]
+    #[arg(long)]
+    cold: bool,
+    /// Host threads; never changes a result [default: all cores] [env: WARPSIM_THREADS]
+    #[arg(long, value_name = "N", value_parser = Request::parse_threads)]
+    threads: Option<usize>,
+    /// Where results go [default: a new folder under warpsim-out/] [env: WARPSIM_OUT]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl Simulation {
+    /// These options, laid over those in the environment.
+    pub fn request(self) -> Result<Request, Diagnostic> {
+        let mut inherited = Request::from_env()?;
+        inherited
+            .set
+            .extend(self.set.iter().map(|text| Override::flag(text)));
+        Ok(Request {
+            gpu: self.gpu.or(inherited.gpu),
+            set: inherited.set,
+            mode: self.mode.or(inherited.mode),
+            isa: self.isa.or(inherited.isa),
+            cold: self.cold || inherited.cold,
+            threads: self.threads.or(inherited.threads),
+            out: self.out.or(inherited.out),
+        })
+    }
+}
+
+/// The policies that a configuration may name.
+pub fn policies() -> Vec<Policies> {
+    Vec::new()
+}
+
+/// The variables that load the shim into a program.
+pub fn preload() -> Result<Vec<(OsString, OsString)>, Diagnostic> {
+    warpsim::preload::environment().map_err(|error| Diagnostic::error(&error).help(error.help()))
+}

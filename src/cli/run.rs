@@ -1,0 +1,125 @@
+//! `warpsim run`: starts a program on the simulated GPU and sees to its results however it ends.
+
+mod child;
+mod ending;
+mod program;
+mod progress;
+
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
+
+use warpsim::Diagnostic;
+use warpsim::config::{Request, SUPERVISED};
+use warpsim::diagnostic::reason;
+use warpsim::stats::{Folder, print_summary};
+
+use super::options::{Simulation, policies, preload};
+use child::{Child, Event};
+use program::Unrunnable;
+use progress::Progress;
+
+/// The arguments of `warpsim run`.
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    simulation: Simulation,
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+pub fn run(
+    Arguments {
+        simulation,
+        command,
+    }: Arguments,
+) -> Result<ExitCode, Diagnostic> {
+    let request = simulation.request()?;
+    let options = request.resolve(&policies())?;
+    let program = &command[0];
+    if let Err(unrunnable) = program::find(program) {
+        return Ok(unrunnable.report());
+    }
+    let mut launch = Command::new(program);
+    launch
+        .args(&command[1..])
+        .envs(preload()?)
+        .env(SUPERVISED, "1");
+
+    let words = command
+        .iter()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
+    let folder = Folder::create(&options, words)?.ok_or_else(|| {
+        let folder = options.out.clone().unwrap_or_default();
+        Diagnostic::error(format!("another run is writing to {}", folder.display()))
+            .help("give each run its own --out, or leave it out to get a new folder")
+    })?;
+    for (name, value) in pinned(request, &folder)?.variables() {
+        match value {
+            Some(value) => launch.env(name, value),
+            None => launch.env_remove(name),
+        };
+    }
+
+    let mut child = match Child::spawn(launch) {
+        Ok(child) => child,
+        Err(error) => {
+            let unrunnable = Unrunnable::from_spawn(program, &error);
+            folder.finish(unrunnable.ending())?;
+            return Ok(unrunnable.report());
+        }
+    };
+    let mut progress = Progress::new(&folder);
+    let status = loop {
+        let event = child.next_event(progress.interval()).map_err(|error| {
+            Diagnostic::error(format!("cannot wait for the program: {}", reason(&error))).help(
+                format!(
+                    "`warpsim stats {}` gives its results",
+                    folder.path().display()
+                ),
+            )
+        })?;
+        match event {
+            Event::Tick => progress.draw(),
+            Event::Suspend => {
+                progress.erase();
+                child::suspend();
+            }
+            Event::Ended(status) => break status,
+        }
+    };
+    progress.erase();
+
+    let file = folder.stats_file();
+    let stats = folder.finish(ending::of(status));
+    if let Some(explanation) = ending::explain(program, status, stats.as_ref().ok()) {
+        explanation.emit();
+    }
+    match stats {
+        Ok(stats) => print_summary(&stats, &file),
+        // A script must not take a run without results for a success.
+        Err(error) if status.success() => return Err(error),
+        Err(error) => error.emit(),
+    }
+    Ok(child::end_alike(status))
+}
+
+/// The request as the program gets it. Every process reads the one resolved file, so that a change
+/// of working directory or an edit to the user's file during the run makes no difference.
+fn pinned(request: Request, folder: &Folder) -> Result<Request, Diagnostic> {
+    let file = folder
+        .config_file()
+        .into_os_string()
+        .into_string()
+        .map_err(|_| {
+            Diagnostic::error(format!("the path {} is not UTF-8", folder.path().display()))
+                .help("name another folder with --out")
+        })?;
+    Ok(Request {
+        gpu: Some(file),
+        set: Vec::new(),
+        out: Some(folder.path().to_owned()),
+        ..request
+    })
+}
