@@ -3,6 +3,8 @@
 mod config;
 mod env;
 mod inspect;
+#[cfg(test)]
+mod manual;
 mod options;
 mod run;
 mod stats;

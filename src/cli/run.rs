@@ -6,11 +6,12 @@ mod program;
 mod progress;
 
 use std::ffi::OsString;
+use std::io::IsTerminal;
 use std::process::{Command, ExitCode};
 
 use warpsim::Diagnostic;
 use warpsim::config::{Request, SUPERVISED};
-use warpsim::diagnostic::reason;
+use warpsim::diagnostic::{print_to_stderr, reason};
 use warpsim::stats::{Folder, print_summary};
 
 use super::options::{Simulation, policies, preload};
@@ -94,6 +95,10 @@ pub fn run(
     let file = folder.stats_file();
     let stats = folder.finish(ending::of(status));
     if let Some(explanation) = ending::explain(program, status, stats.as_ref().ok()) {
+        // The program was cut off, perhaps in the middle of a line or behind an echoed `^C`.
+        if std::io::stderr().is_terminal() {
+            print_to_stderr("\n");
+        }
         explanation.emit();
     }
     match stats {

@@ -9,6 +9,7 @@ mod folder;
 mod journal;
 mod record;
 mod recorder;
+mod reference;
 mod summary;
 pub mod text;
 
@@ -18,4 +19,5 @@ pub use folder::Folder;
 pub use journal::{Entry, Journal, JournalReader};
 pub use record::{FailedLaunch, Isa, KernelRecord, LaunchInfo, OccupancyRecord};
 pub use recorder::Recorder;
+pub use reference::reference;
 pub use summary::{print_summary, summary};

@@ -7,7 +7,7 @@ use std::path::Path;
 use anstyle::Style;
 
 use super::record::ratio;
-use super::text::{clipped, duration, grouped, launches, short_name, size};
+use super::text::{clipped, duration, grouped, launches, short_name, short_names, size};
 use super::{Counters, KernelRecord, Stats};
 use crate::config::{Hertz, Mode};
 use crate::diagnostic::{print_to_stderr, stderr_has_colour};
@@ -116,12 +116,12 @@ fn headline(stats: &Stats, total: &Total) -> String {
         .as_str()
         .and_then(|text| text.parse().ok());
     let time = clock.and_then(|Hertz(hertz)| ratio(total.cycles, hertz));
-    let cycles = match (stats.run.mode, time) {
-        (Mode::Functional, _) => "not timed".to_owned(),
-        (Mode::Timing, Some(time)) => {
+    let cycles = match time {
+        _ if total.cycles == 0 => "not timed".to_owned(),
+        Some(time) => {
             format!("{} cycles ({})", grouped(total.cycles), duration(time))
         }
-        (Mode::Timing, None) => format!("{} cycles", grouped(total.cycles)),
+        None => format!("{} cycles", grouped(total.cycles)),
     };
     let (count, host) = (launches(total.launches), duration(total.host_seconds));
     format!("warpsim: {count} on {gpu}, {cycles}, simulated in {host}")
@@ -146,11 +146,10 @@ fn kernels(page: &mut Page, stats: &Stats) {
     let rest = groups.split_off(shown);
 
     let timed = stats.run.mode == Mode::Timing;
-    let room = if timed { 30 } else { 44 };
-    let mut rows: Vec<_> = groups
-        .into_iter()
-        .map(|(name, total, _)| (short_name(name, room), total))
-        .collect();
+    let names: Vec<_> = groups.iter().map(|&(name, ..)| name).collect();
+    let names = short_names(&names, if timed { 32 } else { 44 });
+    let totals = groups.into_iter().map(|(_, total, _)| total);
+    let mut rows: Vec<_> = names.into_iter().zip(totals).collect();
     if !rest.is_empty() {
         let total = Total::of(rest.iter().flat_map(|(_, _, all)| all.iter().copied()));
         rows.push((format!("({} other kernels)", rest.len()), total));
@@ -199,7 +198,7 @@ fn figures(total: &Total, timed: bool) -> Vec<String> {
     let ipc = ratio(total.warp_instructions, total.cycles);
     vec![
         grouped(total.launches),
-        grouped(total.cycles),
+        ipc.map_or("-".to_owned(), |_| grouped(total.cycles)),
         ipc.map_or("-".to_owned(), |ipc| {
             format!("{ipc:.*}", if ipc < 10.0 { 2 } else { 1 })
         }),

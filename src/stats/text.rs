@@ -54,6 +54,41 @@ pub fn clipped(text: &str, width: usize) -> String {
 /// Fits a demangled name into `width` characters. The return type and the parameters always go;
 /// then the namespaces, and then the end.
 pub fn short_name(name: &str, width: usize) -> String {
+    clipped(&trimmed(name, width), width)
+}
+
+/// Like [`short_name`], but names that would come out alike keep the part in which they differ:
+/// libraries launch many instances of one template.
+pub fn short_names(names: &[&str], width: usize) -> Vec<String> {
+    let names: Vec<_> = names.iter().map(|name| trimmed(name, width)).collect();
+    let shorten = |name: &String| {
+        let short = clipped(name, width);
+        let twins = names
+            .iter()
+            .filter(|&other| other != name && clipped(other, width) == short);
+        let shared = |other: &String| {
+            name.chars()
+                .zip(other.chars())
+                .take_while(|(a, b)| a == b)
+                .count()
+        };
+        let Some(shared) = twins.map(shared).max() else {
+            return short;
+        };
+        let shared: String = name.chars().take(shared).collect();
+        // From the start of the word that differs, unless the difference would then be cut off.
+        let word = shared.trim_end_matches(char::is_alphanumeric).len();
+        let rest = &name[if shared.len() - word < width / 4 {
+            word
+        } else {
+            shared.len()
+        }..];
+        clipped(&(clipped(name, width * 3 / 5) + rest), width)
+    };
+    names.iter().map(shorten).collect()
+}
+
+fn trimmed(name: &str, width: usize) -> String {
     let name = name.replace("(anonymous namespace)::", "");
     let name = without_parameters(name.strip_prefix("void ").unwrap_or(&name));
     if name.chars().count() <= width {
@@ -61,11 +96,10 @@ pub fn short_name(name: &str, width: usize) -> String {
     }
     let in_identifier = |c: char| c.is_alphanumeric() || c == '_';
     let (scopes, last) = name.rsplit_once("::").unwrap_or(("", name));
-    let kept: String = scopes
+    let kept = scopes
         .split("::")
-        .map(|part| part.trim_end_matches(in_identifier))
-        .collect();
-    clipped(&(kept + last), width)
+        .map(|part| part.trim_end_matches(in_identifier));
+    kept.chain([last]).collect()
 }
 
 fn without_parameters(name: &str) -> &str {
