@@ -1,0 +1,82 @@
+//! The micro-ops that every front end lowers to, and that the executor and the timing model read.
+
+pub mod flow;
+mod instruction;
+mod operation;
+pub mod window;
+
+use std::ops::Range;
+
+pub use instruction::*;
+pub use operation::*;
+
+/// A kernel with everything that it calls.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    /// The kernel's name, mangled.
+    pub name: String,
+    /// Where each argument lies in the parameter bank.
+    pub parameters: Vec<Parameter>,
+    /// Size of the parameter bank.
+    pub parameter_bytes: u32,
+    /// Static shared memory per block; dynamic shared memory starts here.
+    pub shared_bytes: u32,
+    /// Local memory per thread, without the frames of recursive calls.
+    pub local_bytes: u32,
+    /// An estimate of the registers per thread that a compiler would allocate.
+    pub registers: u32,
+    /// The most threads that a block may have.
+    pub max_threads: Option<u32>,
+    /// The only block shape that may be launched.
+    pub required_block: Option<[u32; 3]>,
+    /// The oldest compute capability that has all of its instructions, as in 70 for 7.0.
+    pub min_capability: u32,
+    /// Device address of [`Space::Constant`].
+    pub constant_base: u64,
+    /// The instructions of all functions. A position in it is a program counter.
+    pub code: Vec<Instruction>,
+    /// The kernel, followed by the functions that it can call.
+    pub functions: Vec<Function>,
+    /// The targets of each [`Control::BranchIndexed`].
+    pub branch_tables: Vec<Vec<u32>>,
+}
+
+/// A kernel argument's place in the parameter bank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    /// Bytes from the start of the bank.
+    pub offset: u32,
+    /// Size in bytes.
+    pub size: u32,
+}
+
+/// A kernel's own code, or a function. Each call gets fresh registers.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    /// Its name, mangled.
+    pub name: String,
+    /// The value of a pointer to it.
+    pub address: u64,
+    /// Its part of [`Program::code`]; it starts at the first instruction.
+    pub code: Range<u32>,
+    /// Where the sources of a call arrive.
+    pub arguments: Vec<Destination>,
+    /// How many registers it uses.
+    pub registers: u32,
+    /// How many predicates it uses.
+    pub predicates: u32,
+    /// Local memory per thread and call.
+    pub frame_bytes: u32,
+}
+
+impl Program {
+    /// The function that holds the instruction at `pc`.
+    pub fn function_at(&self, pc: u32) -> &Function {
+        &self.functions[self.functions.partition_point(|f| f.code.end <= pc)]
+    }
+
+    /// The instructions of `function`.
+    pub fn code_of(&self, function: &Function) -> &[Instruction] {
+        &self.code[function.code.start as usize..function.code.end as usize]
+    }
+}
