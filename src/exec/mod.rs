@@ -1,5 +1,37 @@
-//! What an instruction computes: warps, memory spaces and barriers.
+//! What an instruction computes: warps, memory spaces and barriers. Nothing here counts a cycle.
 
 mod address_space;
+mod arithmetic_mode;
+mod barrier;
+mod block;
+mod collective;
+mod fault;
+mod functional;
+mod kernel;
+mod launch;
+mod lift;
+mod math;
+mod matrix;
+mod memory;
+mod paths;
+mod registers;
+mod service;
+mod simd;
+mod step;
+mod texture;
+mod warp;
+mod workers;
 
 pub use address_space::{AddressSpace, Unmapped};
+pub use arithmetic_mode::StandardArithmetic;
+pub use block::{Block, Context};
+pub use fault::{Fault, FaultKind};
+pub use functional::{Machine, run};
+pub use kernel::Kernel;
+pub use launch::{Executed, Grid, Launch};
+pub use memory::{Access, Addresses, Log};
+pub use registers::{LaneMask, lanes};
+pub use simd::Vectors;
+pub use step::Status;
+pub use texture::{AddressMode, Filter, TexelFormat, Texture, Textures};
+pub use workers::Workers;

@@ -1,0 +1,143 @@
+//! A block's sixteen barriers. A warp arrives once all of its threads that have not exited do.
+
+use super::paths::State;
+use super::registers::{LANES, lanes};
+use super::simd::Portable;
+use super::{Block, Context, FaultKind};
+use crate::ir::{Barrier, Control, Operation};
+
+pub const BARRIERS: usize = 16;
+
+/// The arrivals at one barrier since it last opened.
+#[derive(Clone, Copy, Default)]
+pub struct Arrivals {
+    warps: u32,
+    /// The warps that it opens for; 0 for all that have not exited.
+    expected: u32,
+    /// A bit for each warp that waits.
+    waiting: u32,
+    threads: u32,
+    /// The threads whose predicate held.
+    votes: u32,
+}
+
+impl Block {
+    /// Sees to what follows when warp `index` has no lanes left to run.
+    #[inline(never)]
+    pub(super) fn settle(&mut self, index: usize, context: &Context) -> Result<(), FaultKind> {
+        let paths = &self.warps[index].paths;
+        if paths.live == 0 {
+            self.live &= !(1 << index);
+            (0..BARRIERS).for_each(|barrier| self.try_open(barrier, context));
+        } else if paths
+            .parked
+            .iter()
+            .all(|path| path.state == State::AtBarrier)
+        {
+            self.arrive(index, context);
+        }
+        if self.live != 0 && lanes(self.live).all(|warp| self.warps[warp].paths.active == 0) {
+            return Err(FaultKind::Deadlock(self.waiting_places(context)));
+        }
+        Ok(())
+    }
+
+    fn arrive(&mut self, index: usize, context: &Context) {
+        let (warp, ops) = (&mut self.warps[index], &context.grid.launch.kernel.ops);
+        let (mut barrier, mut waits) = (0, false);
+        for at in 0..warp.paths.parked.len() {
+            let path = warp.paths.parked[at];
+            let (op, registers) = (
+                &ops[path.pc as usize],
+                warp.registers_of(path.frame.index, context.grid),
+            );
+            let [number, threads] = [0, 1]
+                .map(|at| registers.row(op.sources[at])[path.lanes.trailing_zeros() as usize]);
+            if at == 0 {
+                barrier = number as usize % BARRIERS;
+                self.barriers[barrier].expected = threads.div_ceil(LANES as u32);
+            }
+            self.barriers[barrier].threads += path.lanes.count_ones();
+            self.barriers[barrier].votes +=
+                (registers.condition(&op.operands, 2) & path.lanes).count_ones();
+            waits |= op.operation != Operation::Control(Control::Barrier(Barrier::Arrive));
+        }
+        self.barriers[barrier].warps += 1;
+        self.barriers[barrier].waiting |= u32::from(waits) << index;
+        self.atomic_epoch = self.atomic_epoch.max(warp.atomic_epoch);
+        if !waits {
+            warp.paths.release(ops, |_| true);
+        }
+        self.try_open(barrier, context);
+    }
+
+    fn try_open(&mut self, barrier: usize, context: &Context) {
+        let Arrivals {
+            warps,
+            expected,
+            waiting,
+            threads,
+            votes,
+        } = self.barriers[barrier];
+        let some_exited = (self.live.count_ones() as usize) < self.warp_count;
+        let expected = if expected == 0 {
+            self.live.count_ones()
+        } else {
+            expected
+        };
+        if warps == 0 || warps < expected && !(some_exited && waiting == self.live) {
+            return;
+        }
+        self.barriers[barrier] = Arrivals::default();
+        self.released |= waiting;
+        let ops = &context.grid.launch.kernel.ops;
+        for index in lanes(waiting) {
+            let warp = &mut self.warps[index];
+            warp.atomic_epoch = self.atomic_epoch;
+            for at in 0..warp.paths.parked.len() {
+                let path = warp.paths.parked[at];
+                let (op, registers) = (
+                    &ops[path.pc as usize],
+                    warp.registers_of(path.frame.index, context.grid),
+                );
+                let result = op.operands.destinations[0];
+                let tell = |holds: bool| {
+                    registers.write_predicate(result, u32::from(holds).wrapping_neg(), path.lanes)
+                };
+                match op.operation {
+                    Operation::Control(Control::Barrier(Barrier::Count)) => {
+                        registers.write::<Portable>(result, &[votes; LANES], path.lanes);
+                    }
+                    Operation::Control(Control::Barrier(Barrier::All)) => tell(votes == threads),
+                    Operation::Control(Control::Barrier(Barrier::Any)) => tell(votes != 0),
+                    _ => {}
+                }
+            }
+            warp.paths.release(ops, |_| true);
+        }
+    }
+
+    /// Says where each warp waits; warps that wait alike are named together.
+    fn waiting_places(&self, context: &Context) -> String {
+        let mut places: Vec<(String, Vec<String>)> = Vec::new();
+        for index in lanes(self.live) {
+            for path in &self.warps[index].paths.parked {
+                let line = context.grid.program().code[path.pc as usize].line;
+                let place = match path.state {
+                    State::Gathering(wanted) => format!("for lanes {wanted:#010x} at line {line}"),
+                    _ => format!("at the barrier at line {line}"),
+                };
+                let place = format!("lanes {:#010x} wait {place}", path.lanes);
+                match places.iter_mut().find(|(known, _)| *known == place) {
+                    Some((_, warps)) => warps.push(index.to_string()),
+                    None => places.push((place, vec![index.to_string()])),
+                }
+            }
+        }
+        let places: Vec<_> = places
+            .iter()
+            .map(|(place, warps)| format!("in warp {} {place}", warps.join(", ")))
+            .collect();
+        places.join("; ")
+    }
+}

@@ -1,0 +1,158 @@
+//! The ways in which a kernel can go wrong while it runs.
+
+use std::fmt;
+
+use crate::ir::Space;
+
+/// What went wrong, and where.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// What went wrong.
+    pub kind: FaultKind,
+    /// The block in which it did.
+    pub block: [u32; 3],
+    /// The first thread to which it happened.
+    pub thread: [u32; 3],
+    /// The instruction's line in its module.
+    pub line: u32,
+}
+
+/// What went wrong.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum FaultKind {
+    /// An access outside the memory of its space.
+    IllegalAddress {
+        space: Space,
+        address: u64,
+        bytes: u32,
+        write: bool,
+    },
+    /// An access whose address is not a multiple of its size.
+    Misaligned {
+        space: Space,
+        address: u64,
+        bytes: u32,
+        write: bool,
+    },
+    /// The kernel aborted itself.
+    Trap,
+    /// An `assert` failed, with this text.
+    Assertion(String),
+    /// All threads of a block wait for one another, in these places.
+    Deadlock(String),
+    /// Calls nest too deeply.
+    StackOverflow,
+    /// A call through a pointer to no function of that type, or a jump past the end of its table.
+    InvalidCall { target: u64 },
+    /// A fetch from a texture that does not exist.
+    UnboundTexture { handle: u64 },
+}
+
+impl Fault {
+    /// The global address that was accessed, if that was the trouble.
+    pub fn address(&self) -> Option<u64> {
+        match self.kind {
+            FaultKind::IllegalAddress {
+                space: Space::Global,
+                address,
+                ..
+            }
+            | FaultKind::Misaligned {
+                space: Space::Global,
+                address,
+                ..
+            } => Some(address),
+            _ => None,
+        }
+    }
+
+    /// What the user can do about it.
+    pub fn help(&self) -> &'static str {
+        match self.kind {
+            FaultKind::IllegalAddress {
+                space: Space::Shared,
+                ..
+            } => "check the index, and the size of dynamic shared memory in the launch",
+            FaultKind::IllegalAddress {
+                space: Space::Global,
+                ..
+            } => "check the index, and that the pointer is device memory that has not been freed",
+            FaultKind::IllegalAddress { .. } => {
+                "check the index, and that this space allows such an access"
+            }
+            FaultKind::Misaligned { .. } => {
+                "check the pointer casts; an access is aligned to its size"
+            }
+            FaultKind::Trap | FaultKind::Assertion(_) => {
+                "the kernel rejected its input; `warpsim inspect` extracts its code"
+            }
+            FaultKind::Deadlock(_) => {
+                "make every thread that a barrier or a member mask counts on reach it, or exit"
+            }
+            FaultKind::StackOverflow => "bound the recursion, or make its local arrays smaller",
+            FaultKind::InvalidCall { .. } => {
+                "check that the pointer was taken in device code of the same module"
+            }
+            FaultKind::UnboundTexture { .. } => "bind or create the texture before the launch",
+        }
+    }
+}
+
+impl fmt::Display for FaultKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::IllegalAddress {
+                space,
+                address,
+                bytes,
+                write,
+            }
+            | Self::Misaligned {
+                space,
+                address,
+                bytes,
+                write,
+            } => {
+                let trouble = if matches!(self, Self::Misaligned { .. }) {
+                    "misaligned"
+                } else {
+                    "illegal"
+                };
+                let access = if *write { "write" } else { "read" };
+                let space = format!("{space:?}").to_lowercase();
+                write!(
+                    f,
+                    "{trouble} address: {bytes}-byte {access} of {space} memory at {address:#x}"
+                )
+            }
+            Self::Trap => write!(f, "trap instruction"),
+            Self::Assertion(text) => write!(f, "{text}"),
+            Self::Deadlock(places) => write!(f, "deadlock ({places})"),
+            Self::StackOverflow => write!(f, "call stack overflow"),
+            Self::InvalidCall { target } => {
+                write!(f, "call or jump to the invalid target {target:#x}")
+            }
+            Self::UnboundTexture { handle } => {
+                write!(f, "fetch from the unbound texture {handle:#x}")
+            }
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Fault {
+            kind,
+            block: [bx, by, bz],
+            thread: [x, y, z],
+            line,
+        } = self;
+        write!(
+            f,
+            "{kind}, in thread ({x}, {y}, {z}) of block ({bx}, {by}, {bz}) at line {line} of its module"
+        )
+    }
+}
+
+impl std::error::Error for Fault {}

@@ -1,0 +1,193 @@
+//! A program decoded for execution: a dense array of operations that know their own code and where
+//! their operands are.
+
+use rustc_hash::FxHashMap;
+
+use super::lift::Compute;
+use super::memory::{self, Handler};
+use super::registers::{LaneMask, Operands, Slot};
+use super::{Vectors, math, texture};
+use crate::ir::flow::{Graph, Place};
+use crate::ir::{Destination, Function, Instruction, Operand, Operation, Program};
+
+/// A kernel that is ready to launch.
+pub struct Kernel {
+    program: Program,
+    pub(super) ops: Vec<Op>,
+    /// The immediates and constants that operands name; a launch turns each into a row.
+    pub(super) pool: Vec<Operand>,
+}
+
+/// A decoded instruction. What the interpreter's inner loop reads comes first.
+#[repr(C)]
+pub(super) struct Op {
+    pub action: Action,
+    /// Its place in the order in which diverged lanes run.
+    pub rank: u32,
+    pub guard: Slot,
+    pub guard_flip: LaneMask,
+    pub operands: Operands,
+    pub operation: Operation,
+    /// The rank of lanes that branch back to here, so that they wait for the rest of the loop's body.
+    pub loop_rank: u32,
+    pub has_result: bool,
+    /// All operands, for instructions that have more than `operands` holds.
+    pub sources: Box<[Slot]>,
+    pub destinations: Box<[Slot]>,
+}
+
+pub(super) enum Action {
+    Compute(Compute),
+    Memory(Handler),
+    /// It needs more of the warp than its registers and memory.
+    Other,
+}
+
+impl Kernel {
+    /// Decodes `program` for the best vector instructions of this host.
+    pub fn new(program: Program) -> Self {
+        Self::with_vectors(program, Vectors::best())
+    }
+
+    /// Decodes `program` for `vectors`.
+    ///
+    /// # Panics
+    ///
+    /// If the host does not have them.
+    pub fn with_vectors(program: Program, vectors: Vectors) -> Self {
+        assert!(
+            Vectors::available().contains(&vectors),
+            "this processor lacks {vectors:?}"
+        );
+        let mut decoder = Decoder {
+            vectors,
+            pool: Vec::new(),
+            pooled: FxHashMap::default(),
+        };
+        let mut ops = Vec::with_capacity(program.code.len());
+        for function in &program.functions {
+            assert_eq!(
+                ops.len(),
+                function.code.start as usize,
+                "functions follow one another"
+            );
+            ops.extend(
+                program
+                    .code_of(function)
+                    .iter()
+                    .map(|i| decoder.op(function, i)),
+            );
+            rank(&Graph::new(&program, function), &mut ops);
+        }
+        Kernel {
+            program,
+            ops,
+            pool: decoder.pool,
+        }
+    }
+
+    /// What it was decoded from.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+}
+
+impl std::fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Kernel").field(&self.program.name).finish()
+    }
+}
+
+/// Where `destination` is in a frame of `function`.
+pub(super) fn destination_slot(function: &Function, destination: Destination) -> Slot {
+    match destination {
+        Destination::Register(index) => Slot::register(function, index),
+        Destination::Predicate(index) => Slot::predicate(function, index),
+        Destination::Discard => Slot::DISCARD,
+    }
+}
+
+struct Decoder {
+    vectors: Vectors,
+    pool: Vec<Operand>,
+    pooled: FxHashMap<Operand, Slot>,
+}
+
+impl Decoder {
+    fn slot(&mut self, function: &Function, operand: Operand) -> Slot {
+        match operand {
+            Operand::Register(index) => Slot::register(function, index),
+            Operand::Predicate(index) => Slot::predicate(function, index),
+            Operand::True => Slot::TRUE,
+            Operand::Immediate(_) | Operand::Constant(_) => {
+                *self.pooled.entry(operand).or_insert_with(|| {
+                    self.pool.push(operand);
+                    Slot::pooled(self.pool.len() - 1)
+                })
+            }
+        }
+    }
+
+    fn op(&mut self, function: &Function, instruction: &Instruction) -> Op {
+        let sources: Box<[_]> = instruction
+            .sources
+            .iter()
+            .map(|s| self.slot(function, s.operand))
+            .collect();
+        let destinations: Box<[_]> = instruction
+            .destinations
+            .iter()
+            .map(|d| destination_slot(function, *d))
+            .collect();
+        let mut operands = Operands::default();
+        operands
+            .destinations
+            .iter_mut()
+            .zip(&destinations)
+            .for_each(|(to, slot)| *to = *slot);
+        for (at, (to, slot)) in operands.sources.iter_mut().zip(&sources).enumerate() {
+            *to = *slot;
+            operands.inverted |= u8::from(instruction.sources[at].negate) << at;
+        }
+        let guard = self.slot(function, instruction.guard.operand);
+        assert!(guard.is_predicate(), "a guard is a predicate");
+        let action = match instruction.operation {
+            Operation::Memory(op, _) => Action::Memory(memory::handler(op, self.vectors)),
+            Operation::Texture { .. } => Action::Memory(texture::fetch),
+            _ => math::compute(instruction, self.vectors).map_or(Action::Other, Action::Compute),
+        };
+        Op {
+            action,
+            rank: 0,
+            guard,
+            guard_flip: if instruction.guard.negate {
+                LaneMask::MAX
+            } else {
+                0
+            },
+            operands,
+            operation: instruction.operation,
+            loop_rank: 0,
+            has_result: instruction.writes().next().is_some(),
+            sources,
+            destinations,
+        }
+    }
+}
+
+fn rank(graph: &Graph, ops: &mut [Op]) {
+    let mut ranks = 0..;
+    for place in graph.order() {
+        match place {
+            Place::Block(block) => {
+                for (pc, rank) in graph.blocks[block].clone().zip(&mut ranks) {
+                    (ops[pc as usize].rank, ops[pc as usize].loop_rank) = (rank, rank);
+                }
+            }
+            Place::LoopEnd(header) => {
+                ops[graph.blocks[header].start as usize].loop_rank =
+                    ranks.next().unwrap_or(u32::MAX);
+            }
+        }
+    }
+}

@@ -1,0 +1,302 @@
+//! Floating-point arithmetic in half, single and double precision.
+
+use rustc_apfloat::Float;
+
+use super::round::{in_software, square_root, sum_to_odd, to_single};
+use super::{Compute, Vectors, approximate, half, vector};
+use crate::ir::{FloatClass, FloatMode, FloatOp, Rounding, Scalar};
+
+/// A GPU has one single-precision NaN, whatever went in.
+#[inline(always)]
+pub fn canonical(value: f32) -> f32 {
+    if value.is_nan() {
+        f32::from_bits(0x7fff_ffff)
+    } else {
+        value
+    }
+}
+
+/// In double precision a NaN keeps its payload: that of the first of `sources` that is one.
+#[inline(always)]
+pub fn propagate<const N: usize>(result: f64, sources: [f64; N]) -> f64 {
+    let mut nan = 0xfff8_0000_0000_0000;
+    for source in sources.into_iter().rev() {
+        nan = if source.is_nan() {
+            source.to_bits() | 1 << 51
+        } else {
+            nan
+        };
+    }
+    if result.is_nan() {
+        f64::from_bits(nan)
+    } else {
+        result
+    }
+}
+
+/// `value`, or zero of its sign if it is subnormal and `flush` is set.
+#[inline(always)]
+pub fn flushed(value: f32, flush: bool) -> f32 {
+    if flush & (value.abs() < f32::MIN_POSITIVE) {
+        0.0_f32.copysign(value)
+    } else {
+        value
+    }
+}
+
+/// Applies what `mode` says about a result that has been rounded.
+#[inline(always)]
+pub fn finish(value: f32, mode: FloatMode) -> f32 {
+    let value = flushed(value, mode.flush);
+    let value = if (mode.saturate | mode.relu) & (value <= 0.0) {
+        0.0
+    } else {
+        value
+    };
+    let value = if mode.saturate & (value > 1.0) {
+        1.0
+    } else {
+        value
+    };
+    if mode.saturate & value.is_nan() {
+        0.0
+    } else {
+        canonical(value)
+    }
+}
+
+/// The lesser or greater value, with -0 below +0.
+macro_rules! extreme {
+    ($a:expr, $b:expr, $maximum:expr, $propagate_nan:expr) => {{
+        let (a, b) = ($a, $b);
+        let a_is_less = (a < b) | (a == b) & a.is_sign_negative();
+        let ordered = if a_is_less != $maximum { a } else { b };
+        let unordered = if a.is_nan() == $propagate_nan { a } else { b };
+        if a.is_nan() | b.is_nan() {
+            unordered
+        } else {
+            ordered
+        }
+    }};
+}
+
+macro_rules! in_class {
+    ($value:expr, $class:expr) => {
+        match $class {
+            FloatClass::Finite => $value.is_finite(),
+            FloatClass::Infinite => $value.is_infinite(),
+            FloatClass::Number => !$value.is_nan(),
+            FloatClass::NotANumber => $value.is_nan(),
+            FloatClass::Normal => $value.is_finite() && !$value.is_subnormal(),
+            FloatClass::Subnormal => $value.is_subnormal(),
+        }
+    };
+}
+
+pub fn operation(op: FloatOp, ty: Scalar, mode: FloatMode, v: Vectors) -> Compute {
+    match ty {
+        Scalar::F32 => single(op, mode, v),
+        Scalar::F64 => double(op, mode, v),
+        _ => sixteen_bit(op, ty, mode, v),
+    }
+}
+
+fn single(op: FloatOp, mode: FloatMode, v: Vectors) -> Compute {
+    use FloatOp::*;
+    /// An operation on flushed sources, with its result finished.
+    macro_rules! with_mode {
+        (|$($source:ident),*| $result:expr) => {{
+            #[allow(unused_parens)]
+            let compute = vector!(v, |($($source),*)| {
+                $(let $source = flushed($source, mode.flush);)*
+                finish($result, mode)
+            });
+            compute
+        }};
+    }
+    /// Likewise, for a result in double precision that is exact or rounded to odd.
+    macro_rules! rounded {
+        (|$($source:ident),*| $result:expr) => {
+            with_mode!(|$($source),*| {
+                $(let $source = f64::from($source);)*
+                to_single($result, mode.rounding)
+            })
+        };
+    }
+
+    let (plain, nearest) = (
+        mode == FloatMode::default(),
+        mode.rounding == Rounding::Nearest,
+    );
+    match op {
+        Add if plain => vector!(v, |(a, b): (f32, f32)| canonical(a + b)),
+        Multiply if plain => vector!(v, |(a, b): (f32, f32)| canonical(a * b)),
+        MultiplyAdd if plain => vector!(v, |(a, b, c): (f32, f32, f32)| canonical(a.mul_add(b, c))),
+        Add if nearest => with_mode!(|a, b| a + b),
+        Multiply if nearest => with_mode!(|a, b| a * b),
+        MultiplyAdd if nearest => with_mode!(|a, b, c| a.mul_add(b, c)),
+        Divide if nearest => with_mode!(|a, b| a / b),
+        Add => rounded!(|a, b| sum_to_odd(a, b, mode.rounding)),
+        Multiply => rounded!(|a, b| a * b),
+        MultiplyAdd => rounded!(|a, b, c| sum_to_odd(a * b, c, mode.rounding)),
+        // An inexact quotient or root of singles never rounds to a double that is itself a single.
+        Divide => rounded!(|a, b| a / b),
+        Reciprocal | ReciprocalApproximate if nearest => with_mode!(|a| 1.0 / a),
+        Reciprocal | ReciprocalApproximate => rounded!(|a| 1.0 / a),
+        SquareRoot | SquareRootApproximate if nearest => with_mode!(|a| a.sqrt()),
+        SquareRoot | SquareRootApproximate => rounded!(|a| a.sqrt()),
+        DivideApproximate => with_mode!(|a, b| {
+            if b.abs() > 1.0 / f32::MIN_POSITIVE {
+                a * 0.0_f32.copysign(b)
+            } else {
+                a / b
+            }
+        }),
+        ReciprocalSquareRoot => with_mode!(|a| (1.0 / f64::from(a).sqrt()) as f32),
+        Exp2 => with_mode!(|a| approximate::exp2(a.into()) as f32),
+        Log2 => with_mode!(|a| approximate::log2(a.into()) as f32),
+        Sine => with_mode!(|a| approximate::sine(a.into()) as f32),
+        Cosine => with_mode!(|a| approximate::cosine(a.into()) as f32),
+        Tanh => with_mode!(|a| approximate::tanh(a.into()) as f32),
+        Copy => with_mode!(|a| a),
+        Extreme {
+            maximum,
+            propagate_nan,
+        } => with_mode!(|a, b| extreme!(a, b, maximum, propagate_nan)),
+        CopySign => vector!(v, |(sign, magnitude): (f32, f32)| magnitude.copysign(sign)),
+        Test(class) => Compute::scalar(move |a: f32| in_class!(a, class)),
+    }
+}
+
+fn double(op: FloatOp, mode: FloatMode, v: Vectors) -> Compute {
+    use FloatOp::*;
+    let rounding = mode.rounding;
+    let nearest = rounding == Rounding::Nearest;
+    let flush = move |a: f64| {
+        if mode.flush & a.is_subnormal() {
+            0.0_f64.copysign(a)
+        } else {
+            a
+        }
+    };
+    let divide = move |a, b| in_software([a, b], rounding, |[a, b], round| a.div_r(b, round));
+    match op {
+        Add if nearest => vector!(v, |(a, b): (f64, f64)| propagate(a + b, [b, a])),
+        Multiply if nearest => vector!(v, |(a, b): (f64, f64)| propagate(a * b, [b, a])),
+        MultiplyAdd if nearest => {
+            vector!(v, |(a, b, c): (f64, f64, f64)| propagate(
+                a.mul_add(b, c),
+                [b, c, a]
+            ))
+        }
+        Divide | DivideApproximate if nearest => {
+            vector!(v, |(a, b): (f64, f64)| propagate(a / b, [a, b]))
+        }
+        Reciprocal | ReciprocalApproximate if nearest => {
+            vector!(v, |a: f64| propagate(flush(1.0 / flush(a)), [a]))
+        }
+        SquareRoot | SquareRootApproximate if nearest => {
+            vector!(v, |a: f64| propagate(a.sqrt(), [a]))
+        }
+        Add => Compute::scalar(move |(a, b)| {
+            propagate(
+                in_software([a, b], rounding, |[a, b], round| a.add_r(b, round)),
+                [b, a],
+            )
+        }),
+        Multiply => Compute::scalar(move |(a, b)| {
+            propagate(
+                in_software([a, b], rounding, |[a, b], round| a.mul_r(b, round)),
+                [b, a],
+            )
+        }),
+        MultiplyAdd => Compute::scalar(move |(a, b, c)| {
+            let result = in_software([a, b, c], rounding, |[a, b, c], round| {
+                a.mul_add_r(b, c, round)
+            });
+            propagate(result, [b, c, a])
+        }),
+        Divide | DivideApproximate => {
+            Compute::scalar(move |(a, b)| propagate(divide(a, b), [a, b]))
+        }
+        Reciprocal | ReciprocalApproximate => {
+            Compute::scalar(move |a| propagate(divide(1.0, a), [a]))
+        }
+        SquareRoot | SquareRootApproximate => {
+            Compute::scalar(move |a| propagate(square_root(a, rounding), [a]))
+        }
+        ReciprocalSquareRoot => vector!(v, |a: f64| propagate(1.0 / flush(a).sqrt(), [a])),
+        Extreme {
+            maximum,
+            propagate_nan,
+        } => {
+            vector!(v, |(a, b): (f64, f64)| propagate(
+                extreme!(a, b, maximum, propagate_nan),
+                [b, a]
+            ))
+        }
+        Copy => Compute::scalar(flush),
+        CopySign => vector!(v, |(sign, magnitude): (f64, f64)| magnitude.copysign(sign)),
+        Test(class) => Compute::scalar(move |a: f64| in_class!(a, class)),
+        Exp2 | Log2 | Sine | Cosine | Tanh => unreachable!("no GPU has {op:?} in double precision"),
+    }
+}
+
+/// Works on both halves of a word; for a scalar type the upper one is ignored later.
+fn sixteen_bit(op: FloatOp, ty: Scalar, mode: FloatMode, v: Vectors) -> Compute {
+    use FloatOp::*;
+    /// An operation on IEEE halves, whose result as a single narrows correctly.
+    macro_rules! halves {
+        (|$($source:ident),*| $result:expr) => {
+            vector!(v, |($($source),*)| {
+                let mut pair = 0;
+                for shift in [0, 16] {
+                    $(let $source = half::widen(half::flushed(u32::wrapping_shr($source, shift), mode.flush));)*
+                    pair |= half::flushed(half::narrow(finish($result, mode)), mode.flush) << shift;
+                }
+                pair
+            })
+        };
+    }
+
+    let ieee = matches!(ty, Scalar::F16 | Scalar::F16x2);
+    match op {
+        Add if ieee => halves!(|a, b| a + b),
+        Multiply if ieee => halves!(|a, b| a * b),
+        MultiplyAdd if ieee => halves!(|a, b, c| half::multiply_add(a, b, c)),
+        // Sources that the operation does not have read the discard row, and are not used.
+        _ => Compute::scalar(move |(a, b, c): (u32, u32, u32)| {
+            let flush = |word| {
+                if ieee {
+                    half::flushed(word, mode.flush)
+                } else {
+                    word
+                }
+            };
+            let one = |shift: u32| {
+                let [a, b, c] =
+                    [a, b, c].map(|word| f64::from(half::decode(ty, flush(word >> shift))));
+                let result = match op {
+                    Add => sum_to_odd(a, b, mode.rounding),
+                    Multiply => a * b,
+                    MultiplyAdd => sum_to_odd(a * b, c, mode.rounding),
+                    Extreme {
+                        maximum,
+                        propagate_nan,
+                    } => extreme!(a, b, maximum, propagate_nan),
+                    Exp2 => approximate::exp2(a),
+                    Tanh => approximate::tanh(a),
+                    Copy => a,
+                    _ => unreachable!("no GPU has {op:?} in 16 bits"),
+                };
+                let rounded = half::decode(ty, half::encode(ty, result, mode.rounding));
+                flush(half::encode(
+                    ty,
+                    finish(rounded, mode).into(),
+                    mode.rounding,
+                )) << shift
+            };
+            one(0) | if ty.is_pair() { one(16) } else { 0 }
+        }),
+    }
+}

@@ -1,0 +1,242 @@
+//! Integer arithmetic and bit operations.
+
+use super::{Compute, Vectors, vector};
+use crate::ir::{IntegerOp, Logic, Scalar};
+
+/// Evaluates `$body` with `$t` naming the Rust type that `$ty` is listed with.
+macro_rules! typed {
+    ($ty:expr, $t:ident in [$($scalar:pat => $rust:ty),*], $body:expr) => {
+        match $ty {
+            $($scalar => {
+                type $t = $rust;
+                $body
+            })*
+        }
+    };
+}
+
+/// For operations in which the sign and the exact width matter.
+macro_rules! exact {
+    ($ty:expr, $t:ident, $body:expr) => {
+        typed!($ty, $t in [Scalar::U16 => u16, Scalar::S16 => i16, Scalar::S32 => i32,
+            Scalar::U64 => u64, Scalar::S64 => i64, _ => u32], $body)
+    };
+}
+
+/// For operations whose low bits depend only on the low bits of their sources.
+macro_rules! modular {
+    ($ty:expr, $t:ident, $body:expr) => {
+        typed!($ty, $t in [Scalar::U64 | Scalar::S64 => u64, _ => u32], $body)
+    };
+}
+
+/// For operations on 32 or 64 bits in which the sign matters.
+macro_rules! full_words {
+    ($ty:expr, $t:ident, $body:expr) => {
+        typed!($ty, $t in [Scalar::S32 => i32, Scalar::U64 => u64, Scalar::S64 => i64, _ => u32], $body)
+    };
+}
+
+// The macros instantiate each closure for types for which some casts and checks are redundant.
+#[allow(
+    clippy::unnecessary_cast,
+    clippy::absurd_extreme_comparisons,
+    unused_comparisons
+)]
+pub fn operation(op: IntegerOp, ty: Scalar, v: Vectors) -> Compute {
+    use IntegerOp::*;
+    let wide = ty.words() == 2;
+    match op {
+        // Address arithmetic is the commonest use of 64 bits, and is faster word by word.
+        Add if wide => vector!(v, |((a, a_high), (b, b_high)): ((u32, u32), (u32, u32))| {
+            let low = a.wrapping_add(b);
+            (
+                low,
+                a_high.wrapping_add(b_high).wrapping_add(u32::from(low < a)),
+            )
+        }),
+        Add => vector!(v, |(a, b): (u32, u32)| a.wrapping_add(b)),
+        Subtract => modular!(ty, T, vector!(v, |(a, b): (T, T)| a.wrapping_sub(b))),
+        AddSaturating => Compute::scalar(|(a, b): (i32, i32)| a.saturating_add(b)),
+        SubtractSaturating => Compute::scalar(|(a, b): (i32, i32)| a.saturating_sub(b)),
+        AddCarrying { subtract } => modular!(
+            ty,
+            T,
+            vector!(v, |(a, b, carry): (T, T, bool)| {
+                let partial = a.wrapping_add(if subtract { !b } else { b });
+                let sum = partial.wrapping_add(T::from(carry));
+                (sum, (partial < a) | (sum < partial))
+            })
+        ),
+        MultiplyLow => modular!(
+            ty,
+            T,
+            vector!(v, |(a, b, c): (T, T, T)| {
+                a.wrapping_mul(b).wrapping_add(c)
+            })
+        ),
+        MultiplyHigh if wide => typed!(ty, T in [Scalar::S64 => i64, _ => u64], {
+            Compute::scalar(|(a, b, c): (T, T, T)| {
+                (((a as i128).wrapping_mul(b as i128) >> 64) as T).wrapping_add(c)
+            })
+        }),
+        MultiplyHigh => {
+            typed!(ty, T in [Scalar::U16 => u16, Scalar::S16 => i16, Scalar::S32 => i32, _ => u32], {
+                vector!(v, |(a, b, c): (T, T, T)| {
+                    (((a as i64).wrapping_mul(b as i64) >> T::BITS) as T).wrapping_add(c)
+                })
+            })
+        }
+        MultiplyWide if ty.bytes() == 2 => typed!(ty, T in [Scalar::S16 => i16, _ => u16], {
+            vector!(v, |(a, b, c): (T, T, i32)| (a as i32).wrapping_mul(b as i32).wrapping_add(c))
+        }),
+        MultiplyWide => typed!(ty, T in [Scalar::S32 => i32, _ => u32], {
+            vector!(v, |(a, b, c): (T, T, i64)| (a as i64).wrapping_mul(b as i64).wrapping_add(c))
+        }),
+        Multiply24 { high } => typed!(ty, T in [Scalar::S32 => i32, _ => u32], {
+            vector!(v, |(a, b, c): (T, T, T)| {
+                let product = (a << 8 >> 8) as i64 * (b << 8 >> 8) as i64;
+                (if high { product >> 16 } else { product } as T).wrapping_add(c)
+            })
+        }),
+        Divide if ty.bytes() == 4 => typed!(ty, T in [Scalar::S32 => i32, _ => u32], {
+            vector!(v, |(a, b): (T, T)| if b == 0 { !0 } else { quotient(a.into(), b.into()) })
+        }),
+        Remainder if ty.bytes() == 4 => typed!(ty, T in [Scalar::S32 => i32, _ => u32], {
+            vector!(v, |(a, b): (T, T)| {
+                let whole = (quotient(a.into(), b.into()) as T).wrapping_mul(b);
+                if b == 0 { !0 } else { a.wrapping_sub(whole) }
+            })
+        }),
+        Divide => exact!(
+            ty,
+            T,
+            Compute::scalar(|(a, b): (T, T)| { if b == 0 { !0 } else { a.wrapping_div(b) } })
+        ),
+        Remainder => exact!(
+            ty,
+            T,
+            Compute::scalar(|(a, b): (T, T)| { if b == 0 { !0 } else { a.wrapping_rem(b) } })
+        ),
+        Absolute => typed!(ty, T in [Scalar::S16 => i16, Scalar::S64 => i64, _ => i32], {
+            vector!(v, |a: T| a.wrapping_abs())
+        }),
+        Minimum => exact!(ty, T, vector!(v, |(a, b): (T, T)| a.min(b))),
+        Maximum => exact!(ty, T, vector!(v, |(a, b): (T, T)| a.max(b))),
+        AbsoluteDifference => exact!(
+            ty,
+            T,
+            Compute::scalar(|(a, b, c): (T, T, T)| { (a.abs_diff(b) as T).wrapping_add(c) })
+        ),
+        Dot {
+            parts,
+            first_byte,
+            signed_b,
+        } => {
+            let (signed_a, bits) = (ty.is_signed(), 32 / u32::from(parts));
+            Compute::scalar(move |(a, b, c): (u32, u32, i32)| {
+                (0..u32::from(parts)).fold(c, |sum, part| {
+                    let b = field(b, 8 * (part + u32::from(first_byte)), 8, signed_b);
+                    sum.wrapping_add(field(a, bits * part, bits, signed_a) * b)
+                })
+            })
+        }
+        Logic(self::Logic::And) => modular!(ty, T, vector!(v, |(a, b): (T, T)| a & b)),
+        Logic(self::Logic::Or) => modular!(ty, T, vector!(v, |(a, b): (T, T)| a | b)),
+        Logic(self::Logic::Xor) => modular!(ty, T, vector!(v, |(a, b): (T, T)| a ^ b)),
+        Lookup(table) => vector!(v, |(a, b, c): (u32, u32, u32)| lookup(table, a, b, c)),
+        ShiftLeft => modular!(
+            ty,
+            T,
+            vector!(v, |(a, count): (T, u32)| a.unbounded_shl(count))
+        ),
+        ShiftRight => exact!(
+            ty,
+            T,
+            vector!(v, |(a, count): (T, u32)| a.unbounded_shr(count))
+        ),
+        Funnel { left, wrap } => vector!(v, |(pair, count): (u64, u32)| {
+            let count = if wrap { count % 32 } else { count.min(32) };
+            (pair >> if left { 32 - count } else { count }) as u32
+        }),
+        CountOnes => modular!(ty, T, vector!(v, |a: T| a.count_ones())),
+        LeadingZeros => modular!(ty, T, vector!(v, |a: T| a.leading_zeros())),
+        FindHighest { as_shift } => full_words!(
+            ty,
+            T,
+            Compute::scalar(move |a: T| {
+                match if a < 0 { !a } else { a } {
+                    0 => u32::MAX,
+                    bits if as_shift => bits.leading_zeros(),
+                    bits => T::BITS - 1 - bits.leading_zeros(),
+                }
+            })
+        ),
+        Reverse => modular!(ty, T, vector!(v, |a: T| a.reverse_bits())),
+        Extract => full_words!(
+            ty,
+            T,
+            vector!(v, |(a, position, length): (T, u32, u32)| {
+                let (position, length) = (position & 0xff, length & 0xff);
+                let above = T::BITS.saturating_sub(position + length);
+                let field = a.unbounded_shl(above).unbounded_shr(above + position);
+                if length == 0 { 0 } else { field }
+            })
+        ),
+        Insert => modular!(
+            ty,
+            T,
+            vector!(v, |(field, base, position, length): (T, T, u32, u32)| {
+                let place = (!T::MAX.unbounded_shl(length & 0xff)).unbounded_shl(position & 0xff);
+                base & !place | field.unbounded_shl(position & 0xff) & place
+            })
+        ),
+        Permute => vector!(v, |(bytes, selector): (u64, u32)| permute(bytes, selector)),
+        Pack => vector!(v, |(low, high): (u32, u32)| low & 0xffff | high << 16),
+        Unpack => vector!(v, |a: u32| (a, a >> 16)),
+    }
+}
+
+/// The low 32 bits of a whole number below 2^51 in magnitude. Unlike a cast, this vectorises.
+#[inline(always)]
+pub fn low_word(whole: f64) -> u32 {
+    (whole + (3_u64 << 51) as f64).to_bits() as u32
+}
+
+/// Divides 32-bit integers. A double has room enough that rounding never reaches a whole number.
+#[inline(always)]
+fn quotient(a: f64, b: f64) -> u32 {
+    low_word((a / b).trunc())
+}
+
+fn field(word: u32, position: u32, length: u32, signed: bool) -> i32 {
+    let top = word << (32 - position - length);
+    if signed {
+        top as i32 >> (32 - length)
+    } else {
+        (top >> (32 - length)) as i32
+    }
+}
+
+#[inline(always)]
+fn lookup(table: u8, a: u32, b: u32, c: u32) -> u32 {
+    let entry = |index: u8| u32::from(table >> index & 1).wrapping_neg();
+    let choose = |by: u32, zero: u32, one: u32| zero & !by | one & by;
+    let by_c = |index| choose(c, entry(index), entry(index + 1));
+    choose(a, choose(b, by_c(0), by_c(2)), choose(b, by_c(4), by_c(6)))
+}
+
+/// Each nibble of `selector` picks a byte; its top bit asks for that byte's sign instead.
+#[inline(always)]
+fn permute(bytes: u64, selector: u32) -> u32 {
+    let pick = |place: u32| {
+        let nibble = selector >> (4 * place);
+        let byte = (bytes >> (8 * (nibble & 7))) as u32 & 0xff;
+        (if nibble & 8 != 0 {
+            (byte >> 7) * 0xff
+        } else {
+            byte
+        }) << (8 * place)
+    };
+    pick(0) | pick(1) | pick(2) | pick(3)
+}

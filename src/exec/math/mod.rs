@@ -1,0 +1,113 @@
+//! What each operation on registers computes, written for one thread.
+
+mod approximate;
+mod compare;
+mod convert;
+pub mod float;
+pub mod half;
+mod integer;
+pub mod round;
+
+use super::Vectors;
+use super::lift::Compute;
+use crate::ir::{FloatMode, FloatOp, Instruction, Logic, Operation, Scalar, Source};
+
+/// Lifts a closure with [`Compute::vector`], making sure that it is inlined into the lane loop.
+macro_rules! vector {
+    ($vectors:expr, $($closure:tt)*) => {
+        Compute::vector($vectors, #[inline(always)] move $($closure)*)
+    };
+}
+use vector;
+
+/// The implementation of `instruction`, if it touches nothing but registers.
+pub fn compute(instruction: &Instruction, v: Vectors) -> Option<Compute> {
+    let words = instruction.destinations.len();
+    Some(match instruction.operation {
+        Operation::Move => match words {
+            1 => vector!(v, |a: u32| a),
+            2 => vector!(v, |a: (u32, u32)| a),
+            3 => vector!(v, |a: (u32, u32, u32)| a),
+            _ => vector!(v, |a: (u32, u32, u32, u32)| a),
+        },
+        Operation::Select if words == 1 => {
+            vector!(v, |(a, b, p): (u32, u32, bool)| if p { a } else { b })
+        }
+        Operation::Select => {
+            vector!(v, |(a, b, p): ((u32, u32), (u32, u32), bool)| if p {
+                a
+            } else {
+                b
+            })
+        }
+        Operation::Predicate(logic) => Compute::whole(move |registers, operands, mask| {
+            let (a, b) = (
+                registers.condition(operands, 0),
+                registers.condition(operands, 1),
+            );
+            registers.write_predicate(operands.destinations[0], combine(logic, a, b), mask);
+        }),
+        Operation::Integer(op, ty) => integer::operation(op, ty, v),
+        Operation::Float(op, ty, mode) => modified_float(op, ty, mode, &instruction.sources, v),
+        Operation::Compare { .. } => compare::operation(instruction, v),
+        Operation::Convert {
+            to,
+            from,
+            mode,
+            integral,
+        } => convert::operation(to, from, mode, integral, v),
+        _ => return None,
+    })
+}
+
+/// A function of two bits, on every bit.
+#[inline(always)]
+pub fn combine<T>(logic: Logic, a: T, b: T) -> T
+where
+    T: std::ops::BitAnd<Output = T> + std::ops::BitOr<Output = T> + std::ops::BitXor<Output = T>,
+{
+    match logic {
+        Logic::And => a & b,
+        Logic::Or => a | b,
+        Logic::Xor => a ^ b,
+    }
+}
+
+/// A floating-point operation with the modifiers of its sources applied.
+fn modified_float(
+    op: FloatOp,
+    ty: Scalar,
+    mode: FloatMode,
+    sources: &[Source],
+    v: Vectors,
+) -> Compute {
+    let sign = if ty.bytes() == 2 || ty.is_pair() {
+        0x8000_8000
+    } else {
+        0x8000_0000_u32
+    };
+    let modifiers: Vec<_> = (sources.iter().enumerate())
+        .map(|(at, source)| {
+            let sign = if (at + 1) % ty.words() == 0 { sign } else { 0 };
+            (
+                sign * u32::from(source.absolute),
+                sign * u32::from(source.negate),
+            )
+        })
+        .collect();
+    let plain = mode == FloatMode::default();
+    // The forms that compilers emit all the time go without the extra pass over the sources.
+    match (op, ty, &modifiers[..]) {
+        (FloatOp::Copy, _, &[(clear, flip)]) if plain => vector!(v, |a: u32| a & !clear ^ flip),
+        (FloatOp::Copy, _, &[_, (clear, flip)]) if plain => {
+            vector!(v, |(low, high): (u32, u32)| (low, high & !clear ^ flip))
+        }
+        (FloatOp::Add, Scalar::F32, [(0, 0), (0, 0x8000_0000)]) if plain => {
+            vector!(v, |(a, b): (f32, f32)| float::canonical(a - b))
+        }
+        _ if modifiers.iter().all(|modifier| *modifier == (0, 0)) => {
+            float::operation(op, ty, mode, v)
+        }
+        _ => float::operation(op, ty, mode, v).with_modifiers(modifiers),
+    }
+}

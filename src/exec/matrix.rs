@@ -1,0 +1,135 @@
+//! Tensor-core fragments, laid out as [`Tile`] says, and their product.
+
+use super::math::{float, half};
+use super::registers::{LANES, LaneMask, Registers, Slot, row_of};
+use super::simd::Portable;
+use crate::ir::{MatrixProduct, Scalar, Tile};
+
+/// The most rows or columns that a fragment has.
+const SIDE: usize = 32;
+
+/// The bits of a matrix's elements, one in each word.
+pub type Matrix = [[u32; SIDE]; SIDE];
+
+/// Where a lane's two neighbours of block `block` are: their row and the first one's column.
+fn position(tile: Tile, block: usize, lane: usize) -> (usize, usize) {
+    let (down, across) = (usize::from(tile.rows) / 8, usize::from(tile.columns) / 8);
+    (
+        block % down * 8 + lane / 4,
+        block / down % across * 8 + lane % 4 * 2,
+    )
+}
+
+/// Writes a matrix to a fragment.
+pub fn distribute(
+    matrix: &Matrix,
+    tile: Tile,
+    registers: Registers,
+    fragment: &[Slot],
+    mask: LaneMask,
+) {
+    for (index, &slot) in fragment.iter().enumerate() {
+        let paired = tile.ty.bytes() == 2;
+        let (top, left) = position(tile, if paired { index } else { index / 2 }, 0);
+        let value = row_of(|lane| {
+            let neighbours = &matrix[top + lane / 4][left + lane % 4 * 2..];
+            if paired {
+                neighbours[0] & 0xffff | neighbours[1] << 16
+            } else {
+                neighbours[index % 2]
+            }
+        });
+        registers.write::<Portable>(slot, &value, mask);
+    }
+}
+
+/// Reads a matrix from a fragment.
+pub fn collect(tile: Tile, registers: Registers, fragment: &[Slot]) -> Matrix {
+    let mut matrix = Matrix::default();
+    for (index, &slot) in fragment[..words(tile)].iter().enumerate() {
+        let paired = tile.ty.bytes() == 2;
+        let (top, left) = position(tile, if paired { index } else { index / 2 }, 0);
+        for (lane, &word) in registers.row(slot).iter().enumerate() {
+            let neighbours = &mut matrix[top + lane / 4][left + lane % 4 * 2..];
+            if paired {
+                (neighbours[0], neighbours[1]) = (word & 0xffff, word >> 16);
+            } else {
+                neighbours[index % 2] = word;
+            }
+        }
+    }
+    matrix
+}
+
+/// The registers that a matrix needs.
+fn words(tile: Tile) -> usize {
+    usize::from(tile.rows) * usize::from(tile.columns) * tile.ty.bytes() as usize / (4 * LANES)
+}
+
+/// `D = A * B + C`, where `sources` holds just the registers that `A`, `B` and `C` need.
+///
+/// Products are exact, and are summed in single precision in order of `k`. Tensor cores keep a few
+/// more bits and truncate, so the last place can differ from theirs.
+pub fn multiply(
+    product: MatrixProduct,
+    registers: Registers,
+    sources: &[Slot],
+    destinations: &[Slot],
+    mask: LaneMask,
+) {
+    let [m, n, k] = product.shape;
+    let tile = |rows, columns, ty| Tile {
+        rows,
+        columns,
+        ty,
+        row_major: true,
+    };
+    let mut rest = sources;
+    let [a, b, c] = [
+        tile(m, k, product.factors),
+        tile(n, k, product.factors),
+        tile(m, n, product.addend),
+    ]
+    .map(|tile| {
+        let bits = collect(tile, registers, rest);
+        rest = &rest[words(tile)..];
+        let mut values = [[0.0; SIDE]; SIDE];
+        for (values, bits) in values.iter_mut().zip(&bits).take(tile.rows.into()) {
+            for (value, &bits) in values.iter_mut().zip(bits).take(tile.columns.into()) {
+                *value = if tile.ty == Scalar::F32 {
+                    f32::from_bits(bits)
+                } else {
+                    half::decode(tile.ty, bits)
+                };
+            }
+        }
+        values
+    });
+
+    let mut sums = c;
+    for step in 0..usize::from(k) {
+        let across: [f32; SIDE] = std::array::from_fn(|column| b[column][step]);
+        for (sums, a) in sums.iter_mut().zip(&a).take(m.into()) {
+            for (sum, b) in sums.iter_mut().zip(&across).take(n.into()) {
+                *sum += a[step] * b;
+            }
+        }
+    }
+    let mut d = Matrix::default();
+    for (d, sums) in d.iter_mut().zip(&sums).take(m.into()) {
+        for (d, &sum) in d.iter_mut().zip(sums).take(n.into()) {
+            *d = if product.result == Scalar::F32 {
+                float::canonical(sum).to_bits()
+            } else {
+                half::narrow(sum)
+            };
+        }
+    }
+    distribute(
+        &d,
+        tile(m, n, product.result),
+        registers,
+        destinations,
+        mask,
+    );
+}

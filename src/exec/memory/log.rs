@@ -1,0 +1,303 @@
+//! An SM's stores and atomics on their way to global memory.
+//!
+//! While SMs run, global memory does not change, so they can run on any host threads in any order.
+//! An SM sees its own stores at once. Between two such periods all logs are committed in an order
+//! that depends only on what they hold, and that is when atomics take place.
+
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+
+use super::atomic;
+use crate::exec::AddressSpace;
+use crate::exec::registers::Slot;
+use crate::ir::{AtomicOp, Scalar};
+
+/// The unit in which stores are logged. A line is mapped either whole or not at all.
+pub(super) const LINE: u64 = 128;
+
+/// A bit for each byte of a line.
+pub(super) type ByteMask = u128;
+
+/// The `len` bytes from `offset`; at least one, and within a line.
+#[inline(always)]
+pub(super) fn byte_mask(offset: usize, len: usize) -> ByteMask {
+    ByteMask::MAX >> (LINE as usize - len) << offset
+}
+
+/// Stores to one line.
+#[derive(Clone)]
+pub(super) struct Line {
+    pub bytes: [u8; LINE as usize],
+    /// The bytes that this SM has stored since the last commit.
+    pub visible: ByteMask,
+    /// The bytes that this entry commits.
+    pub written: ByteMask,
+    address: u64,
+    /// Follows an atomic on the line, and so is committed among the atomics.
+    late: bool,
+}
+
+/// What is pending for one line.
+#[derive(Clone, Copy, Default)]
+struct Pending {
+    latest: Option<u32>,
+    atomic: bool,
+}
+
+/// One lane's part in an atomic.
+pub(in crate::exec) struct AtomicLane {
+    pub address: u64,
+    /// The operands; once committed, the first is the old value.
+    pub values: [u64; 2],
+    pub lane: u8,
+}
+
+/// Where the old values of an atomic go.
+#[derive(Clone, Copy)]
+pub(in crate::exec) struct Reply {
+    pub block: u32,
+    pub warp: u32,
+    pub frame: u32,
+    pub destinations: [Slot; 2],
+}
+
+/// What must be committed in the order in which it was issued.
+enum Ordered {
+    Atomic {
+        op: AtomicOp,
+        ty: Scalar,
+        lanes: std::ops::Range<usize>,
+        reply: Option<Reply>,
+    },
+    Store(u32),
+}
+
+/// One SM's uncommitted stores and atomics.
+#[derive(Default)]
+pub struct Log {
+    pending: FxHashMap<u64, Pending>,
+    /// The lowest and highest line in `pending`, which lets most loads pass it by.
+    bounds: (u64, u64),
+    lines: Vec<Line>,
+    /// With the time at which each was issued.
+    ordered: Vec<(u64, Ordered)>,
+    atomic_lanes: Vec<AtomicLane>,
+    commits: u64,
+}
+
+impl Log {
+    /// Whether there is nothing to commit.
+    pub fn is_empty(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    /// About how many lines' worth of host memory it takes.
+    pub(in crate::exec) fn weight(&self) -> usize {
+        self.lines.len() + self.atomic_lanes.len() / 8
+    }
+
+    /// Grows with every atomic that is logged.
+    pub(in crate::exec) fn ordered_count(&self) -> usize {
+        self.ordered.len()
+    }
+
+    /// Counts the commits that had something to do.
+    pub(in crate::exec) fn epoch(&self) -> u64 {
+        self.commits
+    }
+
+    /// Whether anything may be pending for addresses from `first` to `last`.
+    #[inline(always)]
+    pub(super) fn may_hold(&self, first: u64, last: u64) -> bool {
+        !self.is_empty() && first / LINE <= self.bounds.1 && self.bounds.0 <= last / LINE
+    }
+
+    /// The stores to the line of `address`, and whether an atomic on it is pending.
+    #[inline]
+    pub(super) fn find(&self, address: u64) -> (Option<&Line>, bool) {
+        let pending = self
+            .pending
+            .get(&(address / LINE))
+            .copied()
+            .unwrap_or_default();
+        (
+            pending.latest.map(|index| &self.lines[index as usize]),
+            pending.atomic,
+        )
+    }
+
+    /// Adds the line of `address` to `pending`, unless it is unmapped.
+    fn pend(&mut self, address: u64, memory: &AddressSpace) -> Option<&mut Pending> {
+        let number = address / LINE;
+        let bounds = if self.is_empty() {
+            (number, number)
+        } else {
+            self.bounds
+        };
+        match self.pending.entry(number) {
+            Entry::Occupied(entry) => Some(entry.into_mut()),
+            Entry::Vacant(entry) => {
+                memory.host_pointer(number * LINE, LINE as u32)?;
+                self.bounds = (bounds.0.min(number), bounds.1.max(number));
+                Some(entry.insert(Pending::default()))
+            }
+        }
+    }
+
+    /// The entry that takes stores to the line of `address`, unless that is unmapped.
+    pub(super) fn line(
+        &mut self,
+        address: u64,
+        memory: &AddressSpace,
+        now: u64,
+    ) -> Option<&mut Line> {
+        let next = self.lines.len() as u32;
+        let pending = self.pend(address, memory)?;
+        let (earlier, late) = (pending.latest, pending.atomic);
+        if let (Some(index), false) = (earlier, late) {
+            return Some(&mut self.lines[index as usize]);
+        }
+        pending.latest = Some(next);
+        let (bytes, visible) = earlier.map_or(([0; LINE as usize], 0), |index| {
+            let line = &self.lines[index as usize];
+            (line.bytes, line.visible)
+        });
+        if late {
+            self.ordered.push((now, Ordered::Store(next)));
+        }
+        self.lines.push(Line {
+            bytes,
+            visible,
+            written: 0,
+            address: address / LINE * LINE,
+            late,
+        });
+        self.lines.last_mut()
+    }
+
+    /// Logs an atomic whose addresses are aligned. Fails with the first lane that is unmapped.
+    pub(super) fn atomic(
+        &mut self,
+        (op, ty): (AtomicOp, Scalar),
+        lanes: impl Iterator<Item = AtomicLane>,
+        reply: Option<Reply>,
+        memory: &AddressSpace,
+        now: u64,
+    ) -> Result<(), usize> {
+        let first = self.atomic_lanes.len();
+        let mut marked = None;
+        for lane in lanes {
+            if marked.replace(lane.address / LINE) != marked {
+                self.pend(lane.address, memory)
+                    .ok_or(usize::from(lane.lane))?
+                    .atomic = true;
+            }
+            self.atomic_lanes.push(lane);
+        }
+        let lanes = first..self.atomic_lanes.len();
+        self.ordered.push((
+            now,
+            Ordered::Atomic {
+                op,
+                ty,
+                lanes,
+                reply,
+            },
+        ));
+        Ok(())
+    }
+
+    /// Hands over the results of the committed atomics. The SM must do so before it runs again.
+    pub(in crate::exec) fn take_replies(&mut self, mut deliver: impl FnMut(Reply, &[AtomicLane])) {
+        debug_assert!(self.is_empty());
+        for (_, entry) in self.ordered.drain(..) {
+            if let Ordered::Atomic {
+                lanes,
+                reply: Some(reply),
+                ..
+            } = entry
+            {
+                deliver(reply, &self.atomic_lanes[lanes]);
+            }
+        }
+        self.atomic_lanes.clear();
+    }
+
+    /// Commits the logs of all SMs: plain stores first, then atomics by time and SM. `turn` rotates
+    /// which SM wins a tie, so that none is kept from a lock for ever.
+    pub fn commit<'a>(
+        logs: impl Iterator<Item = &'a mut Log>,
+        memory: &mut AddressSpace,
+        turn: u64,
+    ) {
+        let mut logs: Vec<_> = logs.filter(|log| !log.is_empty()).collect();
+        let first = turn as usize % logs.len().max(1);
+        logs.rotate_left(first);
+
+        let mut order = Vec::new();
+        for (sm, log) in logs.iter().enumerate() {
+            log.lines
+                .iter()
+                .filter(|line| !line.late)
+                .for_each(|line| line.commit(memory));
+            order.extend(
+                log.ordered
+                    .iter()
+                    .enumerate()
+                    .map(|(at, (time, _))| (*time, sm as u32, at as u32)),
+            );
+        }
+        order.sort_unstable();
+        for (_, sm, at) in order {
+            let log = &mut *logs[sm as usize];
+            match &log.ordered[at as usize].1 {
+                Ordered::Store(line) => log.lines[*line as usize].commit(memory),
+                Ordered::Atomic { op, ty, lanes, .. } => {
+                    for lane in &mut log.atomic_lanes[lanes.clone()] {
+                        let bytes = mapped(memory, lane.address, ty.bytes());
+                        lane.values[0] = atomic::apply(*op, *ty, bytes, lane.values, true);
+                    }
+                }
+            }
+        }
+        for log in logs {
+            log.pending.clear();
+            log.lines.clear();
+            log.commits += 1;
+        }
+    }
+}
+
+/// Bytes that were mapped when they were logged.
+#[inline]
+fn mapped(memory: &mut AddressSpace, address: u64, len: u32) -> &mut [u8] {
+    let host = memory
+        .host_pointer(address, len)
+        .expect("memory is not unmapped under a running SM");
+    // SAFETY: the range is mapped, and the exclusive borrow of the space keeps every SM out of it.
+    unsafe { std::slice::from_raw_parts_mut(host, len as usize) }
+}
+
+impl Line {
+    /// Notes that `bytes` have been stored.
+    #[inline(always)]
+    pub fn mark(&mut self, bytes: ByteMask) {
+        self.visible |= bytes;
+        self.written |= bytes;
+    }
+
+    fn commit(&self, memory: &mut AddressSpace) {
+        let target = mapped(memory, self.address, LINE as u32);
+        if self.written == ByteMask::MAX {
+            return target.copy_from_slice(&self.bytes);
+        }
+        let mut rest = self.written;
+        while rest != 0 {
+            let start = rest.trailing_zeros() as usize;
+            let len = (rest >> start).trailing_ones() as usize;
+            target[start..start + len].copy_from_slice(&self.bytes[start..start + len]);
+            rest &= !byte_mask(start, len);
+        }
+    }
+}

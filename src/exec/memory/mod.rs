@@ -1,0 +1,297 @@
+//! Instructions that access memory.
+
+mod addresses;
+pub mod atomic;
+mod log;
+mod spaces;
+mod tile;
+
+pub use addresses::Addresses;
+pub use log::Log;
+pub(super) use log::{AtomicLane, Reply};
+pub(super) use spaces::Spaces;
+
+use self::addresses::Data;
+use self::spaces::{blame, bounded, for_each_space};
+use super::FaultKind;
+use super::kernel::Op;
+use super::registers::{LANES, LaneMask, Registers, lanes, row_of};
+use super::simd::{Isa, Portable, Routine, Vectors, with_isa};
+use crate::ir::{Address, AtomicOp, MemoryOp, Operation, Scalar, Space, window};
+
+/// A warp's access to one space, as the timing model needs to know it.
+#[derive(Clone, Debug)]
+pub struct Access {
+    /// Never [`Space::Generic`].
+    pub space: Space,
+    /// Device addresses for global and constant memory; else only the low words count.
+    pub addresses: Addresses,
+    /// Bytes per lane.
+    pub width: u32,
+}
+
+/// Why an access did not take place.
+pub enum Stop {
+    /// It must see the result of an atomic, and so must wait for the next commit.
+    Retry,
+    /// This lane faulted.
+    Fault(Box<(usize, FaultKind)>),
+}
+
+impl Stop {
+    pub fn fault(lane: usize, kind: FaultKind) -> Self {
+        Stop::Fault(Box::new((lane, kind)))
+    }
+}
+
+/// Runs a memory instruction for some lanes, at least one. The host must have the instruction set
+/// that it was chosen for.
+pub type Handler = unsafe fn(&mut Spaces, Registers, &Op, LaneMask) -> Result<(), Stop>;
+
+/// The implementation of `op`.
+pub fn handler(op: MemoryOp, vectors: Vectors) -> Handler {
+    /// Forwards to a routine; on the way it gives the lifetimes that a `Handler` leaves open.
+    macro_rules! enter {
+        ($routine:ty) => {
+            with_isa!(vectors, I => |spaces: &mut Spaces, registers, op: &Op, mask| {
+                // SAFETY: the caller of a `Handler` vouches for the instruction set.
+                unsafe { I::enter::<$routine, _, _, _, _>(spaces, registers, op, mask) }
+            })
+        };
+    }
+    macro_rules! by_width {
+        ($routine:ident, $bytes:expr) => {
+            match $bytes {
+                1 => enter!($routine<1, 1>),
+                2 => enter!($routine<2, 1>),
+                4 => enter!($routine<4, 1>),
+                8 => enter!($routine<8, 2>),
+                16 => enter!($routine<16, 4>),
+                bytes => unreachable!("no instruction accesses {bytes} bytes a lane"),
+            }
+        };
+    }
+    match op {
+        MemoryOp::Load { ty, count, .. } => by_width!(Load, ty.bytes() * u32::from(count)),
+        MemoryOp::Store { ty, count } => by_width!(Store, ty.bytes() * u32::from(count)),
+        MemoryOp::Atomic(..) => atomic,
+        MemoryOp::LoadTile(_) => tile::load,
+        MemoryOp::StoreTile(_) => tile::store,
+    }
+}
+
+/// The addresses of an instruction and their space, which is generic only if lanes differ in it.
+#[inline(always)]
+fn locate<I: Isa>(
+    address: Address,
+    registers: Registers,
+    op: &Op,
+    mask: LaneMask,
+) -> (Space, Addresses) {
+    let slots = &op.operands.sources;
+    if !matches!(address.space, Space::Generic | Space::Global) {
+        return (
+            address.space,
+            Addresses::narrow::<I>(registers, slots[0], address.offset, mask),
+        );
+    }
+    let addresses = Addresses::wide::<I>(registers, slots, address.offset, mask);
+    let space = match addresses.high[0] {
+        _ if address.space == Space::Global || !addresses.share_high_word() => address.space,
+        window::SHARED => Space::Shared,
+        window::LOCAL => Space::Local,
+        window::PARAMETER => Space::Parameter,
+        _ => Space::Global,
+    };
+    (space, addresses)
+}
+
+/// A load of `W` bytes, which are `N` words, per lane.
+struct Load<const W: usize, const N: usize>;
+
+impl<const W: usize, const N: usize> Routine<&mut Spaces<'_>, Registers, &Op, LaneMask>
+    for Load<W, N>
+{
+    type Output = Result<(), Stop>;
+
+    #[inline(always)]
+    fn run<I: Isa>(
+        spaces: &mut Spaces,
+        registers: Registers,
+        op: &Op,
+        mask: LaneMask,
+    ) -> Self::Output {
+        let Operation::Memory(MemoryOp::Load { ty, count, .. }, address) = op.operation else {
+            unreachable!()
+        };
+        let (space, addresses) = locate::<I>(address, registers, op, mask);
+        let mut data: Data<N> = [[0; LANES]; N];
+        match space {
+            Space::Global => spaces.load_global::<W, N>(&addresses, &mut data)?,
+            Space::Shared => spaces.load_shared::<W, N>(&addresses, &mut data)?,
+            Space::Local => spaces.load_local::<W, N>(&addresses, &mut data)?,
+            _ => data = spaces.load_any::<W, N>(space, &addresses)?,
+        }
+
+        let bits = 8 * ty.bytes();
+        if bits >= 32 {
+            for (row, &slot) in data.iter().zip(&op.operands.destinations) {
+                registers.write::<I>(slot, row, mask);
+            }
+            return Ok(());
+        }
+        let kept = if ty.is_signed() {
+            u32::MAX
+        } else {
+            (1 << bits) - 1
+        };
+        for (element, &slot) in (0..u32::from(count)).zip(&op.operands.destinations) {
+            let (row, above) = (
+                &data[(element * bits / 32) as usize],
+                32 - bits - element * bits % 32,
+            );
+            let value = row_of(|lane| ((row[lane] << above) as i32 >> (32 - bits)) as u32 & kept);
+            registers.write::<I>(slot, &value, mask);
+        }
+        Ok(())
+    }
+}
+
+/// A store of `W` bytes, which are `N` words, per lane.
+struct Store<const W: usize, const N: usize>;
+
+impl<const W: usize, const N: usize> Routine<&mut Spaces<'_>, Registers, &Op, LaneMask>
+    for Store<W, N>
+{
+    type Output = Result<(), Stop>;
+
+    #[inline(always)]
+    fn run<I: Isa>(
+        spaces: &mut Spaces,
+        registers: Registers,
+        op: &Op,
+        mask: LaneMask,
+    ) -> Self::Output {
+        let Operation::Memory(MemoryOp::Store { ty, count }, address) = op.operation else {
+            unreachable!()
+        };
+        let (space, addresses) = locate::<I>(address, registers, op, mask);
+        let (values, bits) = (&op.operands.sources[2..], 8 * ty.bytes());
+        let mut data: Data<N> = [[0; LANES]; N];
+        if bits >= 32 {
+            for (row, &slot) in data.iter_mut().zip(values) {
+                *row = *registers.row(slot);
+            }
+        } else {
+            for (element, &slot) in (0..u32::from(count)).zip(values) {
+                for (word, value) in data[(element * bits / 32) as usize]
+                    .iter_mut()
+                    .zip(registers.row(slot))
+                {
+                    *word |= (value & ((1 << bits) - 1)) << (element * bits % 32);
+                }
+            }
+        }
+        match space {
+            Space::Global => spaces.store_global::<W, N>(&addresses, &data),
+            Space::Shared => spaces.store_shared::<W, N>(&addresses, &data),
+            Space::Local => spaces.store_local::<W, N>(&addresses, &data),
+            _ => spaces.store_any::<W, N>(space, &addresses, &data),
+        }
+    }
+}
+
+fn atomic(spaces: &mut Spaces, registers: Registers, op: &Op, mask: LaneMask) -> Result<(), Stop> {
+    let Operation::Memory(MemoryOp::Atomic(kind, ty), address) = op.operation else {
+        unreachable!()
+    };
+    match locate::<Portable>(address, registers, op, mask) {
+        (Space::Generic, addresses) => for_each_space!(Portable, &addresses, |space, part| {
+            atomic_in(spaces, space, part, (kind, ty), registers, op)?
+        }),
+        (space, addresses) => atomic_in(spaces, space, &addresses, (kind, ty), registers, op)?,
+    }
+    Ok(())
+}
+
+/// An atomic on shared memory takes place at once; one on global memory at the next commit.
+fn atomic_in(
+    spaces: &mut Spaces,
+    space: Space,
+    addresses: &Addresses,
+    (kind, ty): (AtomicOp, Scalar),
+    registers: Registers,
+    op: &Op,
+) -> Result<(), Stop> {
+    let (width, slots) = (ty.bytes() as usize, &op.operands.sources[2..]);
+    let requests = lanes(addresses.lanes).map(|lane| {
+        let value = |at: usize| match ty.words() {
+            1 => registers.row(slots[at])[lane].into(),
+            _ => registers.pair(&slots[2 * at..], lane),
+        };
+        AtomicLane {
+            address: addresses.get(lane),
+            values: [value(0), value(1)],
+            lane: lane as u8,
+        }
+    });
+    let destinations = [op.operands.destinations[0], op.operands.destinations[1]];
+    match space {
+        Space::Global => {
+            let reply = op.has_result.then_some(Reply {
+                destinations,
+                ..spaces.reply
+            });
+            if !addresses.extent(width as u32).aligned
+                || spaces
+                    .log
+                    .atomic((kind, ty), requests, reply, spaces.global, spaces.now)
+                    .is_err()
+            {
+                return Err(spaces.blame_global(addresses, width, true));
+            }
+            *spaces.atomic_epoch = Some(spaces.log.epoch());
+        }
+        Space::Shared => {
+            bounded(space, addresses, width, true, spaces.shared.len())?;
+            let mut old = [[0; LANES]; 2];
+            for AtomicLane {
+                address,
+                values,
+                lane,
+            } in requests
+            {
+                let bytes = &mut spaces.shared[address as u32 as usize..][..width];
+                let value = atomic::apply(kind, ty, bytes, values, false);
+                (old[0][usize::from(lane)], old[1][usize::from(lane)]) =
+                    (value as u32, (value >> 32) as u32);
+            }
+            for (slot, row) in destinations.into_iter().zip(&old).take(ty.words()) {
+                registers.write::<Portable>(slot, row, addresses.lanes);
+            }
+        }
+        _ => return Err(blame(space, addresses, width, true, |_| false)),
+    }
+    spaces.record(space, addresses, width);
+    Ok(())
+}
+
+impl Spaces<'_> {
+    /// One thread's value of 1, 4 or 8 bytes at a generic address, unseen by the timing model.
+    pub(super) fn peek(&mut self, lane: usize, address: u64, bytes: u32) -> Result<u64, Stop> {
+        let addresses = Addresses::from_fn(1 << lane, |_| address);
+        let trace = self.trace.take();
+        let value = match bytes {
+            1 => self
+                .load_any::<1, 1>(Space::Generic, &addresses)
+                .map(|[row]| (row[lane] & 0xff).into()),
+            4 => self
+                .load_any::<4, 1>(Space::Generic, &addresses)
+                .map(|[row]| row[lane].into()),
+            _ => (self.load_any::<8, 2>(Space::Generic, &addresses))
+                .map(|[low, high]| u64::from(low[lane]) | u64::from(high[lane]) << 32),
+        };
+        self.trace = trace;
+        value
+    }
+}

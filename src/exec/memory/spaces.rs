@@ -1,0 +1,431 @@
+//! Checked loads and stores in each state space, for a whole warp at once.
+
+use super::addresses::{Addresses, Data, Extent, Pattern, gather, read_lane, write_lane};
+use super::log::{LINE, Log, Reply, byte_mask};
+use super::{Access, Stop};
+use crate::exec::registers::{AlignedRow, LANES, lanes};
+use crate::exec::simd::Isa;
+use crate::exec::{AddressSpace, FaultKind, Grid};
+use crate::ir::{Space, window};
+
+/// The memory that one warp can reach.
+pub struct Spaces<'a> {
+    pub grid: &'a Grid,
+    pub global: &'a AddressSpace,
+    pub log: &'a mut Log,
+    pub shared: &'a mut [u8],
+    /// A row for each word of local memory.
+    pub local: &'a mut [AlignedRow],
+    /// Collects the accesses for the timing model.
+    pub trace: Option<&'a mut Vec<Access>>,
+    /// Orders atomics among those of other SMs.
+    pub now: u64,
+    /// The log's epoch in which the warp last issued a global atomic, or synchronised with one that had.
+    pub atomic_epoch: &'a mut Option<u64>,
+    /// Names the warp and its frame; the destinations are still to be filled in.
+    pub reply: Reply,
+}
+
+/// Calls `$visit` with the space and addresses of each part of a generic access. Global memory comes
+/// first, since only it can ask for the instruction to be tried again.
+macro_rules! for_each_space {
+    ($isa:ty, $addresses:expr, |$space:ident, $part:ident| $visit:expr) => {{
+        let addresses: &Addresses = $addresses;
+        let [shared, local, parameter] = [window::SHARED, window::LOCAL, window::PARAMETER]
+            .map(|window| addresses.within::<$isa>(window));
+        let global = addresses.lanes & !(shared | local | parameter);
+        for ($space, lanes) in [
+            (Space::Global, global),
+            (Space::Shared, shared),
+            (Space::Local, local),
+            (Space::Parameter, parameter),
+        ] {
+            if lanes != 0 {
+                let $part = &addresses.clone().only::<$isa>(lanes);
+                $visit
+            }
+        }
+    }};
+}
+pub(super) use for_each_space;
+
+/// The fault of the first lane that is misaligned or for which `valid` fails.
+#[cold]
+pub(super) fn blame(
+    space: Space,
+    addresses: &Addresses,
+    width: usize,
+    write: bool,
+    valid: impl Fn(usize) -> bool,
+) -> Stop {
+    let address = |lane| {
+        if space == Space::Global {
+            addresses.get(lane)
+        } else {
+            addresses.low[lane].into()
+        }
+    };
+    let bad = |lane: &usize| !valid(*lane) || !address(*lane).is_multiple_of(width as u64);
+    let lane = lanes(addresses.lanes).find(bad).unwrap_or(0);
+    let (address, bytes) = (address(lane), width as u32);
+    let kind = if valid(lane) {
+        FaultKind::Misaligned {
+            space,
+            address,
+            bytes,
+            write,
+        }
+    } else {
+        FaultKind::IllegalAddress {
+            space,
+            address,
+            bytes,
+            write,
+        }
+    };
+    Stop::fault(lane, kind)
+}
+
+/// Checks an access to a space of `size` bytes.
+#[inline(always)]
+pub(super) fn bounded(
+    space: Space,
+    addresses: &Addresses,
+    width: usize,
+    write: bool,
+    size: usize,
+) -> Result<Extent, Stop> {
+    let extent = addresses.extent(width as u32);
+    if extent.aligned && extent.highest as usize + width <= size {
+        return Ok(extent);
+    }
+    Err(blame(space, addresses, width, write, |lane| {
+        addresses.low[lane] as usize + width <= size
+    }))
+}
+
+impl Spaces<'_> {
+    #[inline(always)]
+    pub(in crate::exec) fn record(&mut self, space: Space, addresses: &Addresses, width: usize) {
+        if let Some(trace) = &mut self.trace {
+            trace.push(Access {
+                space,
+                addresses: addresses.clone(),
+                width: width as u32,
+            });
+        }
+    }
+
+    #[cold]
+    pub(super) fn blame_global(&self, addresses: &Addresses, width: usize, write: bool) -> Stop {
+        let mapped = |lane| self.global.host_pointer(addresses.get(lane), 1).is_some();
+        blame(Space::Global, addresses, width, write, mapped)
+    }
+
+    /// Loads from any space. This is the one copy of the code that callers off the hot path share.
+    #[inline(never)]
+    pub(super) fn load_any<const W: usize, const N: usize>(
+        &mut self,
+        space: Space,
+        addresses: &Addresses,
+    ) -> Result<Data<N>, Stop> {
+        type I = crate::exec::simd::Portable;
+        let mut data = [[0; LANES]; N];
+        match space {
+            Space::Generic => for_each_space!(I, addresses, |space, part| {
+                let part_data = self.load_any::<W, N>(space, part)?;
+                data.iter_mut()
+                    .zip(&part_data)
+                    .for_each(|(row, new)| I::blend(row, new, part.lanes));
+            }),
+            Space::Global => self.load_global::<W, N>(addresses, &mut data)?,
+            Space::Shared => self.load_shared::<W, N>(addresses, &mut data)?,
+            Space::Local => self.load_local::<W, N>(addresses, &mut data)?,
+            Space::Constant => {
+                let base = self.grid.program().constant_base;
+                let moved = Addresses::from_fn(addresses.lanes, |lane| {
+                    base + u64::from(addresses.low[lane])
+                });
+                self.read_committed::<W, N>(&moved, &mut data)?;
+                self.record(space, &moved, W);
+            }
+            Space::Parameter => {
+                let bytes = &self.grid.launch.parameters;
+                let extent = bounded(space, addresses, W, false, bytes.len())?;
+                // SAFETY: the extent is within the parameters.
+                unsafe { gather::<W, N>(bytes.as_ptr(), &addresses.low, extent, &mut data) };
+                self.record(space, addresses, W);
+            }
+        }
+        Ok(data)
+    }
+
+    /// Stores to any space; see [`Self::load_any`].
+    #[inline(never)]
+    pub(super) fn store_any<const W: usize, const N: usize>(
+        &mut self,
+        space: Space,
+        addresses: &Addresses,
+        data: &Data<N>,
+    ) -> Result<(), Stop> {
+        match space {
+            Space::Generic => {
+                for_each_space!(crate::exec::simd::Portable, addresses, |space, part| {
+                    self.store_any::<W, N>(space, part, data)?
+                })
+            }
+            Space::Global => self.store_global::<W, N>(addresses, data)?,
+            Space::Shared => self.store_shared::<W, N>(addresses, data)?,
+            Space::Local => self.store_local::<W, N>(addresses, data)?,
+            Space::Constant | Space::Parameter => {
+                return Err(blame(space, addresses, W, true, |_| false));
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads global memory as of the last commit. Gives bounds on the addresses.
+    #[inline(always)]
+    fn read_committed<const W: usize, const N: usize>(
+        &self,
+        addresses: &Addresses,
+        data: &mut Data<N>,
+    ) -> Result<(u64, u64), Stop> {
+        let extent = addresses.extent(W as u32);
+        if !extent.aligned {
+            return Err(self.blame_global(addresses, W, false));
+        }
+        let mut bounds = (0, u64::MAX);
+        if addresses.share_high_word() {
+            let first = u64::from(addresses.high[0]) << 32 | u64::from(extent.lowest);
+            let span = extent.highest - extent.lowest;
+            bounds = (first, first + u64::from(span));
+            if let Some(host) = self
+                .global
+                .host_pointer(first, span.saturating_add(W as u32))
+            {
+                // SAFETY: the whole extent is mapped, at `host`.
+                unsafe {
+                    gather::<W, N>(
+                        host.wrapping_sub(extent.lowest as usize),
+                        &addresses.low,
+                        extent,
+                        data,
+                    )
+                };
+                return Ok(bounds);
+            }
+        }
+        for lane in lanes(addresses.lanes) {
+            let Some(host) = self.global.host_pointer(addresses.get(lane), W as u32) else {
+                return Err(self.blame_global(addresses, W, false));
+            };
+            // SAFETY: `W` bytes are mapped at `host`.
+            unsafe { read_lane::<W, N>(host, data, lane) };
+        }
+        Ok(bounds)
+    }
+
+    #[inline(always)]
+    pub(super) fn load_global<const W: usize, const N: usize>(
+        &mut self,
+        addresses: &Addresses,
+        data: &mut Data<N>,
+    ) -> Result<(), Stop> {
+        let (first, last) = self.read_committed::<W, N>(addresses, data)?;
+        if self.log.may_hold(first, last) {
+            self.overlay::<W, N>(addresses, (first, last), data)?;
+        }
+        self.record(Space::Global, addresses, W);
+        Ok(())
+    }
+
+    /// Lays this SM's uncommitted stores over loaded data.
+    #[inline(never)]
+    fn overlay<const W: usize, const N: usize>(
+        &self,
+        addresses: &Addresses,
+        (first, last): (u64, u64),
+        data: &mut Data<N>,
+    ) -> Result<(), Stop> {
+        let untouched = |line| matches!(self.log.find(line * LINE), (None, false));
+        if last - first <= 4 * LINE && (first / LINE..=last / LINE).all(untouched) {
+            return Ok(());
+        }
+        let awaits_atomics = *self.atomic_epoch == Some(self.log.epoch());
+        let mut found = (u64::MAX, (None, false));
+        for lane in lanes(addresses.lanes) {
+            let address = addresses.get(lane);
+            if found.0 != address / LINE {
+                found = (address / LINE, self.log.find(address));
+            }
+            let (line, atomic) = found.1;
+            if atomic && awaits_atomics {
+                return Err(Stop::Retry);
+            }
+            let Some(line) = line else { continue };
+            let offset = (address % LINE) as usize;
+            let (newer, all) = (
+                (line.visible >> offset) as u32 & ((1 << W) - 1),
+                (1 << W) - 1,
+            );
+            if newer == all {
+                // SAFETY: the slice has `W` bytes.
+                unsafe { read_lane::<W, N>(line.bytes[offset..offset + W].as_ptr(), data, lane) };
+                continue;
+            }
+            for byte in lanes(newer) {
+                let (word, shift) = (&mut data[byte / 4][lane], 8 * (byte % 4));
+                *word = *word & !(0xff << shift) | u32::from(line.bytes[offset + byte]) << shift;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn store_global<const W: usize, const N: usize>(
+        &mut self,
+        addresses: &Addresses,
+        data: &Data<N>,
+    ) -> Result<(), Stop> {
+        let extent = addresses.extent(W as u32);
+        let stored = if !extent.aligned {
+            None
+        } else if extent.pattern == Pattern::Consecutive && addresses.share_high_word() {
+            let mut bytes = [[0; W]; LANES];
+            for (lane, bytes) in bytes.iter_mut().enumerate() {
+                // SAFETY: the array has `W` bytes.
+                unsafe { write_lane::<W, N>(bytes.as_mut_ptr(), data, lane) };
+            }
+            self.log_run(addresses.get(0), bytes.as_flattened())
+        } else {
+            self.log_lanes::<W, N>(addresses, data)
+        };
+        stored.ok_or_else(|| self.blame_global(addresses, W, true))?;
+        self.record(Space::Global, addresses, W);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn log_run(&mut self, mut address: u64, mut bytes: &[u8]) -> Option<()> {
+        while !bytes.is_empty() {
+            let offset = (address % LINE) as usize;
+            let (here, rest) = bytes.split_at(bytes.len().min(LINE as usize - offset));
+            let line = self.log.line(address, self.global, self.now)?;
+            match here.try_into() {
+                Ok(whole) => line.bytes = whole,
+                Err(_) => line.bytes[offset..offset + here.len()].copy_from_slice(here),
+            }
+            line.mark(byte_mask(offset, here.len()));
+            (address, bytes) = (address + here.len() as u64, rest);
+        }
+        Some(())
+    }
+
+    #[inline(never)]
+    fn log_lanes<const W: usize, const N: usize>(
+        &mut self,
+        addresses: &Addresses,
+        data: &Data<N>,
+    ) -> Option<()> {
+        let mut rest = lanes(addresses.lanes).peekable();
+        while let Some(&first) = rest.peek() {
+            let number = addresses.get(first) / LINE;
+            let line = self.log.line(number * LINE, self.global, self.now)?;
+            let mut stored = 0;
+            while let Some(lane) = rest.next_if(|lane| addresses.get(*lane) / LINE == number) {
+                let offset = addresses.low[lane] as usize % LINE as usize;
+                // SAFETY: the slice has `W` bytes.
+                unsafe {
+                    write_lane::<W, N>(line.bytes[offset..offset + W].as_mut_ptr(), data, lane)
+                };
+                stored |= byte_mask(offset, W);
+            }
+            line.mark(stored);
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    pub(super) fn load_shared<const W: usize, const N: usize>(
+        &mut self,
+        addresses: &Addresses,
+        data: &mut Data<N>,
+    ) -> Result<(), Stop> {
+        let extent = bounded(Space::Shared, addresses, W, false, self.shared.len())?;
+        // SAFETY: the extent is within shared memory.
+        unsafe { gather::<W, N>(self.shared.as_ptr(), &addresses.low, extent, data) };
+        self.record(Space::Shared, addresses, W);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn store_shared<const W: usize, const N: usize>(
+        &mut self,
+        addresses: &Addresses,
+        data: &Data<N>,
+    ) -> Result<(), Stop> {
+        let extent = bounded(Space::Shared, addresses, W, true, self.shared.len())?;
+        let base = self.shared.as_mut_ptr();
+        // SAFETY: every lane's bytes are within the extent, which is within shared memory.
+        unsafe {
+            if extent.pattern == Pattern::Consecutive {
+                let first = base.add(extent.lowest as usize);
+                for lane in 0..LANES {
+                    write_lane::<W, N>(first.add(lane * W), data, lane)
+                }
+            } else {
+                for lane in lanes(addresses.lanes) {
+                    write_lane::<W, N>(base.add(addresses.low[lane] as usize), data, lane);
+                }
+            }
+        }
+        self.record(Space::Shared, addresses, W);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn load_local<const W: usize, const N: usize>(
+        &mut self,
+        addresses: &Addresses,
+        data: &mut Data<N>,
+    ) -> Result<(), Stop> {
+        let extent = bounded(Space::Local, addresses, W, false, 4 * self.local.len())?;
+        for (word, row) in data.iter_mut().enumerate() {
+            if extent.pattern == Pattern::Uniform && W >= 4 {
+                *row = self.local[extent.lowest as usize / 4 + word].0;
+                continue;
+            }
+            for (lane, &low) in addresses.low.iter().enumerate() {
+                row[lane] = self.local[low as usize / 4 + word].0[lane] >> (low % 4 * 8);
+            }
+        }
+        self.record(Space::Local, addresses, W);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn store_local<const W: usize, const N: usize>(
+        &mut self,
+        addresses: &Addresses,
+        data: &Data<N>,
+    ) -> Result<(), Stop> {
+        let extent = bounded(Space::Local, addresses, W, true, 4 * self.local.len())?;
+        for (word, row) in data.iter().enumerate() {
+            if extent.pattern == Pattern::Uniform && W >= 4 && addresses.lanes == u32::MAX {
+                self.local[extent.lowest as usize / 4 + word].0 = *row;
+                continue;
+            }
+            for lane in lanes(addresses.lanes) {
+                let (low, bits) = (addresses.low[lane], u32::MAX >> (32 - 8 * W.min(4)));
+                let (target, shift) = (
+                    &mut self.local[low as usize / 4 + word].0[lane],
+                    low % 4 * 8,
+                );
+                *target = *target & !(bits << shift) | (row[lane] & bits) << shift;
+            }
+        }
+        self.record(Space::Local, addresses, W);
+        Ok(())
+    }
+}

@@ -1,0 +1,331 @@
+//! The interpreter: runs a warp for one instruction, or for as many as it can.
+
+use super::kernel::{Action, Op};
+use super::memory::{Reply, Spaces, Stop};
+use super::paths::State;
+use super::registers::{LANES, LaneMask, Registers, Row, Slot, lanes, row_of};
+use super::simd::Portable;
+use super::{Block, Context, Fault, FaultKind, service};
+use crate::ir::{Caching, Control, MemoryOp, Operation, Relations, Special};
+
+/// How a warp stands after an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// Nothing special; [`Block::next_pc`] tells whether it can go on.
+    Running,
+    /// It is in a loop that waits for another thread.
+    Spinning,
+    /// It has asked to sleep for this many nanoseconds.
+    Sleeping(u32),
+    /// The instruction completes at the next commit: an atomic gets its result, a fence its effect.
+    Incomplete,
+    /// The instruction did not run, and must be tried again after the next commit.
+    Refused,
+}
+
+impl Block {
+    /// Runs the next instruction of `warp`, which must have one.
+    #[inline]
+    pub fn step(&mut self, warp: usize, context: &mut Context) -> Result<Status, Box<Fault>> {
+        assert!(self.grid == context.grid.id && self.next_pc(warp).is_some());
+        self.execute(warp, context)
+    }
+
+    /// Runs `warp` until it cannot go on, or has run about `budget` instructions. The clock ticks
+    /// once for each.
+    pub(super) fn run(
+        &mut self,
+        index: usize,
+        context: &mut Context,
+        budget: u64,
+    ) -> Result<Status, Box<Fault>> {
+        assert_eq!(self.grid, context.grid.id);
+        let ops = &context.grid.launch.kernel.ops[..];
+        let end = context.clock + budget;
+        while context.clock < end {
+            let warp = &mut self.warps[index];
+            let (active, limit, first) =
+                (warp.paths.active, warp.paths.limit, warp.paths.pc as usize);
+            if active == 0 {
+                break;
+            }
+
+            // Most of the time goes to runs of arithmetic, which need nothing but registers.
+            let registers = warp.registers(context.grid);
+            let mut pc = first;
+            let mut op = &ops[pc];
+            while let (Action::Compute(compute), true) = (&op.action, op.rank < limit) {
+                compute.run(registers, &op.operands, enabled(op, registers, active));
+                pc += 1;
+                op = &ops[pc];
+            }
+            let count = (pc - first) as u64;
+            warp.paths.pc = pc as u32;
+            context.executed.warp_instructions += count;
+            context.executed.thread_instructions += count * u64::from(active.count_ones());
+            context.clock += count + 1;
+
+            if op.rank >= limit {
+                warp.paths.reschedule(ops);
+                continue;
+            }
+            match self.execute(index, context)? {
+                Status::Running => {}
+                status => return Ok(status),
+            }
+        }
+        Ok(Status::Running)
+    }
+
+    #[inline(always)]
+    fn execute(&mut self, index: usize, context: &mut Context) -> Result<Status, Box<Fault>> {
+        let (warp, ops) = (&mut self.warps[index], &context.grid.launch.kernel.ops[..]);
+        let (active, pc) = (warp.paths.active, warp.paths.pc);
+        let (op, registers) = (&ops[pc as usize], warp.registers(context.grid));
+        let mask = enabled(op, registers, active);
+        let outcome = match (&op.action, op.operation) {
+            _ if mask == 0 => {
+                warp.paths.advance(ops);
+                Ok(Status::Running)
+            }
+            (Action::Compute(compute), _) => {
+                compute.run(registers, &op.operands, mask);
+                warp.paths.advance(ops);
+                Ok(Status::Running)
+            }
+            (Action::Memory(handler), operation) => {
+                let logged = context.log.ordered_count();
+                // SAFETY: `Kernel` only asks for instruction sets that the host has.
+                let accessed =
+                    unsafe { handler(&mut self.spaces(index, context), registers, op, mask) };
+                accessed.map(|()| {
+                    let warp = &mut self.warps[index];
+                    let atomic = matches!(operation, Operation::Memory(MemoryOp::Atomic(..), _))
+                        && op.has_result;
+                    let coherent = matches!(
+                        operation,
+                        Operation::Memory(
+                            MemoryOp::Load {
+                                caching: Caching::Coherent | Caching::SkipL1,
+                                ..
+                            },
+                            _
+                        )
+                    );
+                    warp.paths.polled |= atomic | coherent;
+                    warp.paths.advance(ops);
+                    if atomic && context.log.ordered_count() > logged {
+                        Status::Incomplete
+                    } else {
+                        Status::Running
+                    }
+                })
+            }
+            (_, Operation::Control(Control::Branch(target))) => {
+                Ok(if warp.paths.branch(mask, target, ops) {
+                    Status::Spinning
+                } else {
+                    Status::Running
+                })
+            }
+            _ => self.execute_other(index, context, op, mask),
+        };
+        match outcome {
+            Ok(status) => {
+                context.executed.warp_instructions += 1;
+                context.executed.thread_instructions += u64::from(active.count_ones());
+                Ok(status)
+            }
+            Err(Stop::Retry) => Ok(Status::Refused),
+            Err(Stop::Fault(fault)) => Err(self.fault(context.grid, index, fault.0, pc, fault.1)),
+        }
+    }
+
+    #[inline(always)]
+    fn spaces<'a>(&'a mut self, index: usize, context: &'a mut Context) -> Spaces<'a> {
+        let warp = &mut self.warps[index];
+        let (block, frame) = (self.slot, warp.paths.frame.index);
+        Spaces {
+            grid: context.grid,
+            global: context.memory,
+            log: context.log,
+            shared: &mut self.shared,
+            local: &mut warp.local,
+            trace: context.trace.as_deref_mut(),
+            now: context.clock,
+            atomic_epoch: &mut warp.atomic_epoch,
+            reply: Reply {
+                block,
+                warp: index as u32,
+                frame,
+                destinations: [Slot::DISCARD; 2],
+            },
+        }
+    }
+
+    #[inline(never)]
+    fn execute_other(
+        &mut self,
+        index: usize,
+        context: &mut Context,
+        op: &Op,
+        mask: LaneMask,
+    ) -> Result<Status, Stop> {
+        let (grid, warp) = (context.grid, &mut self.warps[index]);
+        let (ops, registers) = (&grid.launch.kernel.ops[..], warp.registers(grid));
+        let fault = |kind| Stop::fault(mask.trailing_zeros() as usize, kind);
+        let mut status = Status::Running;
+        // Whether some lanes have gone elsewhere than to the next instruction.
+        let mut left = false;
+        match op.operation {
+            Operation::Special(special) => {
+                let (low, high) = self.special(special, index, context, mask);
+                registers.write::<Portable>(op.operands.destinations[0], &low, mask);
+                if let Some(&slot) = op.destinations.get(1) {
+                    registers.write::<Portable>(slot, &[high; LANES], mask);
+                }
+            }
+            Operation::Warp { synchronize, .. } => {
+                left = !warp.collective(grid, op, synchronize, mask)
+            }
+            Operation::Service(service) => {
+                let text = service::run(
+                    service,
+                    &mut self.spaces(index, context),
+                    registers,
+                    op,
+                    mask,
+                )?;
+                context.executed.output += &text;
+            }
+            Operation::Control(Control::Sleep) => {
+                warp.paths.polled = true;
+                status =
+                    Status::Sleeping(registers.row(op.sources[0])[mask.trailing_zeros() as usize]);
+            }
+            Operation::Control(Control::Fence { device_wide }) => {
+                warp.paths.polled = true;
+                if device_wide && !context.log.is_empty()
+                    || warp.atomic_epoch == Some(context.log.epoch())
+                {
+                    status = Status::Incomplete;
+                }
+            }
+            Operation::Control(control) => {
+                self.transfer(index, context, op, control, mask)?;
+                left = true;
+            }
+            _ => unreachable!("{:?} has an action of its own", op.operation),
+        }
+
+        let warp = &mut self.warps[index];
+        if !left {
+            warp.paths.advance(ops);
+            return Ok(status);
+        }
+        warp.paths.advance_rest(ops);
+        warp.meet(grid);
+        if warp.paths.active == 0 {
+            self.settle(index, context).map_err(fault)?;
+        }
+        Ok(status)
+    }
+
+    /// Takes the lanes of `mask` out of the running ones, to wherever `control` sends them.
+    fn transfer(
+        &mut self,
+        index: usize,
+        context: &Context,
+        op: &Op,
+        control: Control,
+        mask: LaneMask,
+    ) -> Result<(), Stop> {
+        let (grid, warp) = (context.grid, &mut self.warps[index]);
+        let (program, registers) = (grid.program(), warp.registers(grid));
+        let mut rest = mask;
+        while let Some(lane) = lanes(rest).next() {
+            let fault = |kind| Stop::fault(lane, kind);
+            let alike = |value: &dyn Fn(usize) -> u64| {
+                let group = lanes(rest).filter(|other| value(*other) == value(lane));
+                (
+                    value(lane),
+                    group.fold(0, |group, other| group | 1 << other),
+                )
+            };
+            let mut group = rest;
+            match control {
+                Control::Exit => warp.exit(group),
+                Control::Barrier(_) => warp.paths.block(group, State::AtBarrier),
+                Control::Return => warp.finish_call(grid, op, group),
+                Control::Call(callee) => warp
+                    .call(grid, op, &program.functions[callee as usize], group)
+                    .map_err(fault)?,
+                Control::CallIndirect => {
+                    let target;
+                    (target, group) = alike(&|lane| registers.pair(&op.sources, lane));
+                    let callee = program.functions[1..].iter().find(|function| {
+                        function.address == target
+                            && function.arguments.len() + 2 == op.sources.len()
+                    });
+                    let callee = callee.ok_or_else(|| fault(FaultKind::InvalidCall { target }))?;
+                    warp.call(grid, op, callee, group).map_err(fault)?;
+                }
+                Control::BranchIndexed(table) => {
+                    let target;
+                    (target, group) = alike(&|lane| registers.row(op.sources[0])[lane].into());
+                    let pc = program.branch_tables[table as usize].get(target as usize);
+                    let pc = *pc.ok_or_else(|| fault(FaultKind::InvalidCall { target }))?;
+                    let rank = grid.launch.kernel.ops[pc as usize].rank;
+                    warp.paths
+                        .park_in(warp.paths.frame, group, pc, rank, State::Ready);
+                }
+                Control::Trap => return Err(fault(FaultKind::Trap)),
+                Control::Branch(_) | Control::Fence { .. } | Control::Sleep => {
+                    unreachable!("handled by the caller")
+                }
+            }
+            rest &= !group;
+        }
+        Ok(())
+    }
+
+    /// The low word of `special` in each lane, and the high word, which is the same in all.
+    fn special(
+        &self,
+        special: Special,
+        index: usize,
+        context: &Context,
+        mask: LaneMask,
+    ) -> (Row, u32) {
+        let uniform = match special {
+            Special::Thread(axis) => return (context.grid.threads[index][usize::from(axis)], 0),
+            Special::Lane => return (row_of(|lane| lane as u32), 0),
+            Special::LaneMask(Relations(relations)) => {
+                let all_if = |relation| u32::from(relations & relation != 0).wrapping_neg();
+                let row = row_of(|lane| {
+                    !(!0 << lane) & all_if(Relations::LESS)
+                        | 1 << lane & all_if(Relations::EQUAL)
+                        | !1 << lane & all_if(Relations::GREATER)
+                });
+                return (row, 0);
+            }
+            Special::Block(axis) => self.position[usize::from(axis)].into(),
+            Special::ActiveLanes => mask.into(),
+            Special::Warp => index as u64,
+            Special::Sm => context.sm.0.into(),
+            Special::SmCount => context.sm.1.into(),
+            Special::Clock => context.clock,
+            Special::Timer => {
+                (u128::from(context.clock) * 1_000_000_000 / u128::from(context.hertz)) as u64
+            }
+            Special::Frame => self.warps[index].frame_address().into(),
+        };
+        ([uniform as u32; LANES], (uniform >> 32) as u32)
+    }
+}
+
+/// The lanes of `active` in which the guard of `op` holds.
+#[inline(always)]
+fn enabled(op: &Op, registers: Registers, active: LaneMask) -> LaneMask {
+    (registers.predicate(op.guard) ^ op.guard_flip) & active
+}
