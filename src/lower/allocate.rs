@@ -1,0 +1,172 @@
+//! Maps a function's virtual registers to few real ones, so that a warp fits in the host's cache.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use fixedbitset::FixedBitSet;
+
+use crate::ir::flow::{Graph, Place};
+use crate::ir::{Destination, Instruction, Operand, Program};
+
+/// Renames the registers and predicates of function `index`, and discards results that are never
+/// read. Gives the most registers that are live at once.
+pub fn allocate(program: &mut Program, index: usize) -> u32 {
+    let function = &program.functions[index];
+    let graph = Graph::new(program, function);
+    let order: Vec<_> = (graph.order().into_iter())
+        .filter_map(|place| {
+            if let Place::Block(block) = place {
+                Some(block)
+            } else {
+                None
+            }
+        })
+        .collect();
+    let values = Values {
+        registers: function.registers as usize,
+        count: (function.registers + function.predicates) as usize,
+    };
+    let live_out = values.live_out(&graph, &order, &program.code);
+
+    // Each value gets the hull of the positions, in `order`, at which it is live.
+    let mut spans = vec![(u32::MAX, 0); values.count];
+    let mut touch =
+        |value: usize, at: u32| spans[value] = (spans[value].0.min(at), spans[value].1.max(at));
+    function
+        .arguments
+        .iter()
+        .filter_map(|argument| values.number(*argument))
+        .for_each(|value| touch(value, 0));
+    let (mut position, mut most_live) = (1, 0);
+    for &block in &order {
+        let pcs = &graph.blocks[block];
+        let (first, mut live) = (position, live_out[block].clone());
+        position += pcs.len() as u32;
+        live.ones().for_each(|value| touch(value, position - 1));
+        let mut pressure = live.count_ones(..values.registers);
+        let code = &mut program.code[pcs.start as usize..pcs.end as usize];
+        for (instruction, at) in code.iter_mut().zip(first..position).rev() {
+            for destination in &mut instruction.destinations {
+                match values.number(*destination) {
+                    Some(value) if live[value] => touch(value, at),
+                    _ => *destination = Destination::Discard,
+                }
+            }
+            for value in values.killed(instruction) {
+                pressure -= usize::from(live[value] && value < values.registers);
+                live.remove(value);
+            }
+            for value in values.read(instruction) {
+                touch(value, at);
+                pressure += usize::from(!live.put(value) && value < values.registers);
+            }
+            most_live = most_live.max(pressure);
+        }
+        live.ones().for_each(|value| touch(value, first));
+    }
+
+    let (registers, register_count) = colour(&spans[..values.registers]);
+    let (predicates, predicate_count) = colour(&spans[values.registers..]);
+    let rename = |destination: &mut Destination| match destination {
+        Destination::Register(index) => *index = registers[*index as usize],
+        Destination::Predicate(index) => *index = predicates[*index as usize],
+        Destination::Discard => {}
+    };
+    let function = &mut program.functions[index];
+    (function.registers, function.predicates) = (register_count, predicate_count);
+    function.arguments.iter_mut().for_each(rename);
+    for instruction in &mut program.code[function.code.start as usize..function.code.end as usize] {
+        instruction.destinations.iter_mut().for_each(rename);
+        for source in instruction
+            .sources
+            .iter_mut()
+            .chain([&mut instruction.guard])
+        {
+            match &mut source.operand {
+                Operand::Register(index) => *index = registers[*index as usize],
+                Operand::Predicate(index) => *index = predicates[*index as usize],
+                _ => {}
+            }
+        }
+    }
+    most_live as u32
+}
+
+/// Numbers a function's registers, and then its predicates.
+struct Values {
+    registers: usize,
+    count: usize,
+}
+
+impl Values {
+    fn number(&self, location: Destination) -> Option<usize> {
+        match location {
+            Destination::Register(index) => Some(index as usize),
+            Destination::Predicate(index) => Some(self.registers + index as usize),
+            Destination::Discard => None,
+        }
+    }
+
+    fn read(&self, instruction: &Instruction) -> impl Iterator<Item = usize> {
+        instruction
+            .reads()
+            .filter_map(|location| self.number(location))
+    }
+
+    /// A guarded write leaves the old value in some lanes, so it ends no life.
+    fn killed(&self, instruction: &Instruction) -> impl Iterator<Item = usize> {
+        instruction
+            .writes()
+            .filter(|_| !instruction.is_guarded())
+            .filter_map(|location| self.number(location))
+    }
+
+    /// The values that are live at the end of each block.
+    fn live_out(&self, graph: &Graph, order: &[usize], code: &[Instruction]) -> Vec<FixedBitSet> {
+        let mut live_in = vec![FixedBitSet::with_capacity(self.count); graph.blocks.len()];
+        let mut live_out = live_in.clone();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &block in order.iter().rev() {
+                graph.successors[block]
+                    .iter()
+                    .for_each(|&next| live_out[block].union_with(&live_in[next]));
+                let mut live = live_out[block].clone();
+                for pc in graph.blocks[block].clone().rev() {
+                    self.killed(&code[pc as usize])
+                        .for_each(|value| live.remove(value));
+                    live.extend(self.read(&code[pc as usize]));
+                }
+                changed |= live != live_in[block];
+                live_in[block] = live;
+            }
+        }
+        live_out
+    }
+}
+
+/// Gives spans that overlap different numbers, and says how many it needed. Values that only
+/// unreachable code names have an empty span, and get 0.
+fn colour(spans: &[(u32, u32)]) -> (Vec<u32>, u32) {
+    let mut by_start: Vec<_> = (0..spans.len())
+        .filter(|&value| spans[value].0 <= spans[value].1)
+        .collect();
+    by_start.sort_by_key(|&value| spans[value].0);
+    let (mut colours, mut used) = (vec![0; spans.len()], 0);
+    let (mut busy, mut free) = (BinaryHeap::new(), VecDeque::new());
+    for value in by_start {
+        let (start, end) = spans[value];
+        while let Some(&Reverse((_, colour))) = busy.peek().filter(|Reverse((end, _))| *end < start)
+        {
+            busy.pop();
+            free.push_back(colour);
+        }
+        // The number that has been free longest is the least likely to await a result still.
+        colours[value] = free.pop_front().unwrap_or_else(|| {
+            used += 1;
+            used - 1
+        });
+        busy.push(Reverse((end, colours[value])));
+    }
+    (colours, used.max(1))
+}

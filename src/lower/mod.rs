@@ -1,0 +1,25 @@
+//! Turns a front end's code into [`ir`](crate::ir), once per kernel.
+
+mod allocate;
+pub mod ptx;
+
+/// Why a kernel cannot run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LowerError {
+    /// The module does not define it.
+    #[error("the module has no kernel named {0}")]
+    NoSuchKernel(String),
+    /// Its text is not PTX.
+    #[error(transparent)]
+    Parse(#[from] ::ptx::ParseError),
+    /// It holds something that is wrong, or that is not modelled.
+    #[error("PTX line {line}: `{construct}`: {problem}")]
+    Construct {
+        /// The line in the module.
+        line: u32,
+        /// The instruction or declaration.
+        construct: String,
+        /// What is the matter with it.
+        problem: String,
+    },
+}

@@ -1,0 +1,116 @@
+//! Branches, barriers and fences.
+
+use ptx::ast::Operand as Ptx;
+
+use super::Problem;
+use super::function::{Builder, Operands};
+use super::modifiers::Modifiers;
+use super::names::Binding;
+use super::operands::exactly;
+use crate::ir::Scalar::U32;
+use crate::ir::{Barrier, Control, Operation, Source, WarpOp};
+
+impl Builder<'_, '_> {
+    fn label(&self, name: &str) -> Result<u32, Problem> {
+        match self.find(name) {
+            Some(Binding::Label(number)) => Ok(number),
+            _ => Err(format!("{name} is not a label")),
+        }
+    }
+
+    pub fn control(
+        &mut self,
+        opcode: &str,
+        m: &mut Modifiers,
+        operands: Operands,
+    ) -> Result<(), Problem> {
+        m.flag("uni");
+        let (control, sources) = match (opcode, operands) {
+            ("bra", [Ptx::Name(label)]) => (Control::Branch(self.label(label)?), vec![]),
+            ("brx", [index, Ptx::Name(list)])
+                if let Some(Binding::BranchTargets(labels)) = self.find(list) =>
+            {
+                m.required(&[("idx", ())])?;
+                let targets = labels
+                    .iter()
+                    .map(|label| self.label(label))
+                    .collect::<Result<_, _>>()?;
+                self.unit.program.branch_tables.push(targets);
+                (
+                    Control::BranchIndexed(self.unit.program.branch_tables.len() as u32 - 1),
+                    self.source(index, U32)?,
+                )
+            }
+            ("ret", []) => {
+                self.leave();
+                return Ok(());
+            }
+            ("exit", []) => (Control::Exit, vec![]),
+            ("trap" | "brkpt", []) => (Control::Trap, vec![]),
+            ("membar" | "fence", []) => {
+                m.ignore(|word| matches!(word, "sc" | "acq_rel" | "acquire" | "release"));
+                let device_wide =
+                    m.required(&[("cta", false), ("gl", true), ("gpu", true), ("sys", true)])?;
+                (Control::Fence { device_wide }, vec![])
+            }
+            ("nanosleep", [duration]) => {
+                self.needs(70);
+                (
+                    Control::Sleep,
+                    self.source(duration, m.scalar_among(&[U32])?)?,
+                )
+            }
+            _ => return Err("its operands are not of the expected kind".into()),
+        };
+        self.emit(Operation::Control(control), vec![], sources);
+        Ok(())
+    }
+
+    pub fn barrier(&mut self, m: &mut Modifiers, operands: Operands) -> Result<(), Problem> {
+        m.ignore(|word| matches!(word, "cta" | "aligned"));
+        let kind = m.required(&[
+            ("sync", Some(Barrier::Wait)),
+            ("arrive", Some(Barrier::Arrive)),
+            ("red", None),
+        ])?;
+        if m.flag("warp") {
+            let members = self.source(&exactly::<1>(operands)?[0], U32)?;
+            self.emit(
+                Operation::Warp {
+                    op: WarpOp::Synchronize,
+                    synchronize: true,
+                },
+                vec![],
+                members,
+            );
+            return Ok(());
+        }
+        let (kind, destinations, numbers, condition) = match (kind, operands) {
+            (Some(kind), _) => (kind, vec![], operands, Source::TRUE),
+            (None, [d, numbers @ .., condition]) => {
+                let kind = m.required(&[
+                    ("popc", Barrier::Count),
+                    ("and", Barrier::All),
+                    ("or", Barrier::Any),
+                ])?;
+                m.ty()?;
+                let result = if kind == Barrier::Count {
+                    self.destination(d, U32)?
+                } else {
+                    vec![self.predicate(d)?]
+                };
+                (kind, result, numbers, self.condition(condition)?)
+            }
+            _ => return Err("it has too few operands".into()),
+        };
+        let mut sources = self.sources(numbers, &[U32; 2][..numbers.len().clamp(1, 2)])?;
+        sources.resize(2, Source::ZERO);
+        sources.push(condition);
+        self.emit(
+            Operation::Control(Control::Barrier(kind)),
+            destinations,
+            sources,
+        );
+        Ok(())
+    }
+}

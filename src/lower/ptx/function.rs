@@ -1,0 +1,312 @@
+//! Lowers one function: walks its statements and hands each instruction to the code for its kind.
+
+use std::rc::Rc;
+
+use ptx::ast::{self, Space, Statement, Type, Variable};
+
+use super::modifiers::Modifiers;
+use super::names::{self, Binding, Register, Scope};
+use super::{Problem, Unit, function_address, reserve};
+use crate::ir::{Control, Destination, Function, Hints, Instruction, Operation, Parameter, Source};
+use crate::lower::LowerError;
+
+/// The most virtual registers that a function can declare; cuDNN's largest has about 100,000.
+const MAX_REGISTERS: u64 = 1 << 22;
+
+/// A function while it is being lowered.
+pub struct Builder<'u, 'm> {
+    pub unit: &'u mut Unit<'m>,
+    pub function: Function,
+    pub is_kernel: bool,
+    /// What `ret` hands back.
+    pub results: Vec<Source>,
+    pub scopes: Vec<Scope>,
+    /// The guard of the instruction at hand.
+    pub guard: Source,
+    /// The carry flag.
+    pub carry: Destination,
+    line: u32,
+    /// The program counter of each label. Branches hold a label's number until all are known.
+    labels: Vec<u32>,
+}
+
+/// The operands of the instruction at hand.
+pub type Operands<'a> = &'a [ast::Operand<'a>];
+
+/// Appends function `index` of the module to the program.
+pub fn lower(unit: &mut Unit, index: usize, parameters: &[Parameter]) -> Result<(), LowerError> {
+    let (module, declaration) = (unit.module, &unit.module.functions()[index]);
+    let (signature, body) = (module.signature(declaration)?, module.body(declaration)?);
+    let (start, first_table) = (
+        unit.program.code.len() as u32,
+        unit.program.branch_tables.len(),
+    );
+    let mut builder = Builder {
+        function: Function {
+            name: declaration.name.clone(),
+            address: function_address(index),
+            predicates: 1,
+            ..Function::default()
+        },
+        is_kernel: declaration.is_kernel,
+        results: Vec::new(),
+        scopes: vec![Scope::default()],
+        guard: Source::TRUE,
+        carry: Destination::Predicate(0),
+        line: declaration.line,
+        labels: Vec::new(),
+        unit,
+    };
+    if builder.is_kernel {
+        for (variable, parameter) in signature.parameters.iter().zip(parameters) {
+            builder.bind(&variable.name, Binding::Parameter(parameter.offset));
+        }
+    } else {
+        builder
+            .enter_function(&signature, &body)
+            .map_err(|problem| builder.error(".func", problem))?;
+    }
+    builder.block(&body)?;
+    builder.guard = Source::TRUE;
+    builder.leave();
+
+    let Builder {
+        mut function,
+        labels,
+        unit,
+        ..
+    } = builder;
+    let program = &mut unit.program;
+    for instruction in &mut program.code[start as usize..] {
+        if let Operation::Control(Control::Branch(target)) = &mut instruction.operation {
+            *target = labels[*target as usize];
+        }
+    }
+    program.branch_tables[first_table..]
+        .iter_mut()
+        .flatten()
+        .for_each(|target| *target = labels[*target as usize]);
+    function.code = start..program.code.len() as u32;
+    function.frame_bytes = function.frame_bytes.next_multiple_of(16);
+    program.functions.push(function);
+    Ok(())
+}
+
+impl Builder<'_, '_> {
+    fn error(&self, construct: &str, problem: Problem) -> LowerError {
+        LowerError::Construct {
+            line: self.line,
+            construct: construct.into(),
+            problem,
+        }
+    }
+
+    fn block(&mut self, statements: &[Statement]) -> Result<(), LowerError> {
+        self.scopes.push(Scope::default());
+        let mut next_label = self.labels.len();
+        for statement in statements {
+            let owned = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
+            match statement {
+                Statement::Label(name) => {
+                    self.bind(name, Binding::Label(self.labels.len() as u32));
+                    self.labels.push(0);
+                }
+                Statement::BranchTargets(name, labels) => {
+                    self.bind(name, Binding::BranchTargets(owned(labels)))
+                }
+                Statement::CallTargets(name, functions) => {
+                    self.bind(name, Binding::CallTargets(owned(functions)))
+                }
+                Statement::CallPrototype(name, signature) => {
+                    self.bind(name, Binding::Prototype(Rc::new(signature.clone())))
+                }
+                _ => {}
+            }
+        }
+        for statement in statements {
+            match statement {
+                Statement::Variable(variable) => {
+                    self.line = variable.line;
+                    self.declare(variable)
+                        .map_err(|problem| self.error(&variable.name, problem))?;
+                }
+                Statement::Label(_) => {
+                    self.labels[next_label] = self.unit.program.code.len() as u32;
+                    next_label += 1;
+                }
+                Statement::Instruction(instruction) => {
+                    self.line = instruction.line;
+                    self.instruction(instruction)
+                        .map_err(|problem| self.error(instruction.name, problem))?;
+                }
+                Statement::Scope(inner) => self.block(inner)?,
+                _ => {}
+            }
+        }
+        self.scopes.pop();
+        Ok(())
+    }
+
+    fn instruction(&mut self, instruction: &ast::Instruction) -> Result<(), Problem> {
+        self.guard = instruction
+            .guard
+            .as_ref()
+            .map_or(Ok(Source::TRUE), |guard| self.condition(guard))?;
+        let (opcode, mut modifiers) = Modifiers::split(instruction.name);
+        let (m, o) = (&mut modifiers, &instruction.operands[..]);
+        match opcode {
+            "add" | "sub" | "mul" | "mad" | "div" | "abs" | "neg" | "min" | "max"
+                if m.is_float() =>
+            {
+                self.float(opcode, m, o)
+            }
+            "fma" | "rcp" | "sqrt" | "rsqrt" | "ex2" | "lg2" | "sin" | "cos" | "tanh"
+            | "copysign" | "testp" => self.float(opcode, m, o),
+            "add" | "sub" | "addc" | "subc" => self.add(opcode, m, o),
+            "mul" | "mad" | "madc" | "mul24" | "mad24" => self.multiply(opcode, m, o),
+            "div" | "rem" | "abs" | "neg" | "min" | "max" | "sad" | "dp2a" | "dp4a" => {
+                self.integer(opcode, m, o)
+            }
+            "and" | "or" | "xor" | "not" => self.logic(opcode, m, o),
+            "shl" | "shr" | "shf" | "lop3" | "prmt" | "popc" | "clz" | "bfind" | "brev" | "bfe"
+            | "bfi" => self.bits(opcode, m, o),
+            "bmsk" | "szext" => self.bounded_field(opcode, m, o),
+            "setp" => self.set_predicate(m, o),
+            "set" => self.set(m, o),
+            "selp" | "slct" | "cnot" => self.select(opcode, m, o),
+            "mov" => self.movement(m, o),
+            "cvt" => self.convert(m, o),
+            "cvta" => self.convert_address(m, o),
+            "isspacep" => self.test_space(m, o),
+            "ld" | "ldu" => self.load(m, o),
+            "st" => self.store(m, o),
+            "atom" | "red" => self.atomic(opcode, m, o),
+            "prefetch" | "prefetchu" => self.prefetch(m, o),
+            "tex" => self.texture(m, o),
+            "shfl" | "vote" | "match" | "redux" => self.collective(opcode, m, o),
+            "activemask" => self.active_mask(m, o),
+            "wmma" => self.wmma(m, o),
+            "mma" => self.mma(m, o),
+            "bar" | "barrier" => self.barrier(m, o),
+            "bra" | "brx" | "ret" | "exit" | "trap" | "brkpt" | "membar" | "fence"
+            | "nanosleep" => self.control(opcode, m, o),
+            "call" => self.call(m, o),
+            _ => Err("this instruction is unknown or not supported".into()),
+        }?;
+        modifiers.finish()
+    }
+
+    pub fn bind(&mut self, name: &str, binding: Binding) {
+        self.scopes
+            .last_mut()
+            .expect("a function has a scope")
+            .names
+            .insert(name.into(), binding);
+    }
+
+    pub fn find(&self, name: &str) -> Option<Binding> {
+        names::find(&self.scopes, name)
+    }
+
+    pub fn declare(&mut self, variable: &Variable) -> Result<(), Problem> {
+        let binding = match variable.space {
+            Space::Reg if variable.dimensions.is_empty() => {
+                let mut register = Register {
+                    first: 0,
+                    ty: variable.ty,
+                    elements: variable.vector.into(),
+                };
+                let words = u64::from(register.words()) * u64::from(variable.range.unwrap_or(1));
+                register.first = self.fresh(words, variable.ty == Type::Pred)?;
+                if let (Some(count), Some(scope)) = (variable.range, self.scopes.last_mut()) {
+                    scope
+                        .ranges
+                        .insert(variable.name.clone(), (register, count));
+                    return Ok(());
+                }
+                Binding::Register(register)
+            }
+            Space::Param => Binding::Words(
+                self.fresh(variable.size().div_ceil(4), false)?,
+                variable.size() as u32,
+            ),
+            Space::Local => Binding::Local(reserve(&mut self.function.frame_bytes, variable)?),
+            Space::Shared => Binding::Shared(Rc::new(variable.clone())),
+            _ => return Err("such a declaration is not supported inside a function".into()),
+        };
+        self.bind(&variable.name, binding);
+        Ok(())
+    }
+
+    /// The first of `count` new registers or predicates.
+    fn fresh(&mut self, count: u64, predicates: bool) -> Result<u32, Problem> {
+        let used = if predicates {
+            &mut self.function.predicates
+        } else {
+            &mut self.function.registers
+        };
+        if u64::from(*used).saturating_add(count) > MAX_REGISTERS {
+            return Err(format!(
+                "a function can declare at most {MAX_REGISTERS} registers"
+            ));
+        }
+        Ok(std::mem::replace(used, *used + count as u32))
+    }
+
+    /// Notes that the instruction at hand came with this compute capability.
+    pub fn needs(&mut self, capability: u32) {
+        self.unit.program.min_capability = self.unit.program.min_capability.max(capability);
+    }
+
+    /// Appends a micro-op under the guard of the instruction at hand.
+    pub fn emit(
+        &mut self,
+        operation: Operation,
+        destinations: Vec<Destination>,
+        sources: Vec<Source>,
+    ) {
+        let Builder { guard, line, .. } = *self;
+        self.unit.program.code.push(Instruction {
+            operation,
+            guard,
+            destinations,
+            sources,
+            hints: Hints::default(),
+            line,
+        });
+    }
+
+    /// Appends a micro-op whose results, `words` words and then `predicates` predicates, serve only
+    /// the instruction at hand. It has no guard, so that its results' lives are seen to start here.
+    pub fn intermediate(
+        &mut self,
+        operation: Operation,
+        (words, predicates): (usize, u32),
+        sources: Vec<Source>,
+    ) -> Vec<Source> {
+        let Function {
+            registers: register,
+            predicates: predicate,
+            ..
+        } = self.function;
+        self.function.registers += words as u32;
+        self.function.predicates += predicates;
+        let destinations: Vec<_> = ((register..self.function.registers).map(Destination::Register))
+            .chain((predicate..self.function.predicates).map(Destination::Predicate))
+            .collect();
+        let guard = std::mem::replace(&mut self.guard, Source::TRUE);
+        self.emit(operation, destinations.clone(), sources);
+        self.guard = guard;
+        destinations.into_iter().map(Source::from).collect()
+    }
+
+    /// Ends the thread or the call.
+    pub fn leave(&mut self) {
+        let control = if self.is_kernel {
+            Control::Exit
+        } else {
+            Control::Return
+        };
+        self.emit(Operation::Control(control), vec![], self.results.clone());
+    }
+}

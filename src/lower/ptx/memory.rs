@@ -1,0 +1,294 @@
+//! Loads, stores, atomics and texture fetches.
+
+use ptx::ast::Operand as Ptx;
+
+use super::Problem;
+use super::function::{Builder, Operands};
+use super::modifiers::Modifiers;
+use super::names::Binding;
+use super::operands::{Element, exactly};
+use crate::ir::Scalar::*;
+use crate::ir::{
+    AtomicOp, Caching, Constant, Control, Destination, IntegerOp, Logic, MemoryOp, Operand,
+    Operation, Scalar, Source,
+};
+
+pub const REDUCTIONS: [(&str, AtomicOp); 6] = [
+    ("add", AtomicOp::Add),
+    ("min", AtomicOp::Minimum),
+    ("max", AtomicOp::Maximum),
+    ("and", AtomicOp::Logic(Logic::And)),
+    ("or", AtomicOp::Logic(Logic::Or)),
+    ("xor", AtomicOp::Logic(Logic::Xor)),
+];
+
+/// What an access promises about order.
+struct Ordering {
+    /// It takes part in communication between threads.
+    strong: bool,
+    release: bool,
+    device_wide: bool,
+}
+
+impl Ordering {
+    /// An acquire needs nothing here: no later load can see an older state of memory.
+    fn take(m: &mut Modifiers) -> Self {
+        let semantics = [
+            ("volatile", false),
+            ("relaxed", false),
+            ("acquire", false),
+            ("release", true),
+            ("acq_rel", true),
+        ];
+        let (release, scope) = (
+            m.one_of(&semantics),
+            m.one_of(&[("cta", false), ("gpu", true), ("sys", true)]),
+        );
+        m.ignore(|word| matches!(word, "weak" | "mmio"));
+        Ordering {
+            strong: release.is_some(),
+            release: release == Some(true),
+            device_wide: scope != Some(false),
+        }
+    }
+}
+
+/// Takes the cache hints, with the operand that one of them brings.
+fn without_hints<'a>(m: &mut Modifiers, operands: Operands<'a>) -> Operands<'a> {
+    let policy = m.flag("L2::cache_hint");
+    m.ignore(|word| {
+        word.starts_with("L1::")
+            || word.starts_with("L2::")
+            || matches!(word, "ca" | "cs" | "lu" | "nc" | "wb" | "wt")
+    });
+    &operands[..operands.len().saturating_sub(policy.into())]
+}
+
+fn shape(m: &mut Modifiers) -> Result<(usize, Scalar), Problem> {
+    match (m.vector(), m.scalar()?) {
+        (4, ty) if ty.bytes() == 8 => Err("accesses of 32 bytes are not supported".into()),
+        shape => Ok(shape),
+    }
+}
+
+impl Builder<'_, '_> {
+    fn release(&mut self, ordering: &Ordering) {
+        if ordering.release {
+            self.emit(
+                Operation::Control(Control::Fence {
+                    device_wide: ordering.device_wide,
+                }),
+                vec![],
+                vec![],
+            );
+        }
+    }
+
+    /// If `address` is in a parameter that needs no memory access: the words that hold `bytes`
+    /// bytes there, and the position of the first byte in the first word.
+    fn parameter_words(
+        &self,
+        address: &Ptx,
+        bytes: u32,
+    ) -> Result<Option<(Vec<Source>, u32)>, Problem> {
+        let Ptx::Address(Some(name), offset) = *address else {
+            return Ok(None);
+        };
+        let (start, size, word): (_, _, &dyn Fn(u32) -> Operand) = match self.find(name) {
+            Some(Binding::Parameter(start)) => (start, 1 << 16, &|word| {
+                Operand::Constant(Constant::Parameter(4 * word))
+            }),
+            Some(Binding::Words(first, size)) => {
+                (4 * first, size.next_multiple_of(4), &Operand::Register)
+            }
+            _ => return Ok(None),
+        };
+        let inside = |offset: &u32| {
+            offset.saturating_add(bytes) <= size && (start + offset).is_multiple_of(bytes.min(4))
+        };
+        let first = start
+            + u32::try_from(offset)
+                .ok()
+                .filter(inside)
+                .ok_or("it is outside the parameter, or misaligned")?;
+        Ok(Some((
+            (first / 4..(first + bytes).div_ceil(4))
+                .map(|at| Source::new(word(at)))
+                .collect(),
+            first % 4,
+        )))
+    }
+
+    pub fn load(&mut self, m: &mut Modifiers, operands: Operands) -> Result<(), Problem> {
+        let ([d, a], strong) = (
+            exactly(without_hints(m, operands))?,
+            Ordering::take(m).strong,
+        );
+        let caching = m.one_of(&[("cg", Caching::SkipL1), ("cv", Caching::Coherent)]);
+        let caching = if strong {
+            Caching::Coherent
+        } else {
+            caching.unwrap_or(Caching::Everywhere)
+        };
+        let (space, (count, ty)) = (m.space(), shape(m)?);
+        let destinations = self.vector_destination(d, count, ty)?;
+        match self.parameter_words(a, count as u32 * ty.bytes())? {
+            Some((words, _)) if ty.bytes() >= 4 => self.copy(&destinations, &words),
+            Some((words, first)) => {
+                for (destination, byte) in destinations
+                    .into_iter()
+                    .zip((first..).step_by(ty.bytes() as usize))
+                {
+                    self.extract(destination, words[byte as usize / 4], byte % 4, ty);
+                }
+            }
+            None => {
+                let (sources, address) = self.address(a, space)?;
+                self.emit(
+                    Operation::Memory(
+                        MemoryOp::Load {
+                            ty,
+                            count: count as u8,
+                            caching,
+                        },
+                        address,
+                    ),
+                    destinations,
+                    sources,
+                );
+            }
+        }
+        for element in self.elements(d, count)? {
+            let register = match element {
+                Element::Written(operand) => self.register(operand),
+                Element::Of(register) => Some(register),
+            };
+            self.fill_upper(register, ty);
+        }
+        Ok(())
+    }
+
+    pub fn store(&mut self, m: &mut Modifiers, operands: Operands) -> Result<(), Problem> {
+        let ([a, b], ordering) = (exactly(without_hints(m, operands))?, Ordering::take(m));
+        m.flag("cg");
+        let (space, (count, ty)) = (m.space(), shape(m)?);
+        let values = self.vector_source(b, count, ty)?;
+        let Some((words, first)) = self.parameter_words(a, count as u32 * ty.bytes())? else {
+            self.release(&ordering);
+            let (sources, address) = self.address(a, space)?;
+            self.emit(
+                Operation::Memory(
+                    MemoryOp::Store {
+                        ty,
+                        count: count as u8,
+                    },
+                    address,
+                ),
+                vec![],
+                [sources, values].concat(),
+            );
+            return Ok(());
+        };
+        let targets: Option<Vec<_>> = words.iter().map(Source::location).collect();
+        let targets = targets.ok_or("a kernel's parameters cannot be written")?;
+        if ty.bytes() >= 4 {
+            self.copy(&targets, &values);
+            return Ok(());
+        }
+        for (value, byte) in values
+            .into_iter()
+            .zip((first..).step_by(ty.bytes() as usize))
+        {
+            let target = targets[byte as usize / 4];
+            let sources = vec![
+                value,
+                target.into(),
+                Source::immediate(byte % 4 * 8),
+                Source::immediate(8 * ty.bytes()),
+            ];
+            self.emit(
+                Operation::Integer(IntegerOp::Insert, U32),
+                vec![target],
+                sources,
+            );
+        }
+        Ok(())
+    }
+
+    pub fn atomic(
+        &mut self,
+        opcode: &str,
+        m: &mut Modifiers,
+        operands: Operands,
+    ) -> Result<(), Problem> {
+        let (operands, ordering, space) =
+            (without_hints(m, operands), Ordering::take(m), m.space());
+        m.flag("noftz");
+        let others = [
+            ("inc", AtomicOp::Increment),
+            ("dec", AtomicOp::Decrement),
+            ("exch", AtomicOp::Exchange),
+            ("cas", AtomicOp::CompareExchange),
+        ];
+        let op = m.required(&[&REDUCTIONS[..], &others].concat())?;
+        let ty = m.scalar_among(match op {
+            AtomicOp::Add => &[U32, S32, U64, S64, F16, F16x2, Bf16, Bf16x2, F32, F64],
+            _ => &[U16, U32, S32, U64, S64],
+        })?;
+        let (d, a, values) = match (opcode, operands) {
+            ("atom", [d, a, values @ ..]) => (d, a, values),
+            ("red", [a, values @ ..]) => (&Ptx::Sink, a, values),
+            _ => return Err("it has too few operands".into()),
+        };
+        let values = self.sources(
+            values,
+            &[ty; 2][..1 + usize::from(op == AtomicOp::CompareExchange)],
+        )?;
+        self.release(&ordering);
+        let (sources, address) = self.address(a, space)?;
+        self.emit(
+            Operation::Memory(MemoryOp::Atomic(op, ty), address),
+            self.destination(d, ty)?,
+            [sources, values].concat(),
+        );
+        Ok(())
+    }
+
+    /// A prefetch is a hint that may name any address. It takes an issue slot and fetches nothing.
+    pub fn prefetch(&mut self, m: &mut Modifiers, operands: Operands) -> Result<(), Problem> {
+        m.ignore(|word| word.starts_with("L1") || word.starts_with("L2"));
+        let (sources, _) = self.address(&exactly::<1>(operands)?[0], m.space())?;
+        self.copy(&[Destination::Discard; 2], &sources);
+        Ok(())
+    }
+
+    pub fn texture(&mut self, m: &mut Modifiers, operands: Operands) -> Result<(), Problem> {
+        let axes = m.required(&[("1d", 1), ("2d", 2), ("3d", 3)])?;
+        let (count, result, coordinate) = (
+            m.required(&[("v4", 4)])?,
+            m.scalar_among(&[U32, S32, F32])?,
+            m.scalar_among(&[S32, F32])?,
+        );
+        let [d, Ptx::Image(image)] = exactly(operands)? else {
+            return Err("expected a texture and coordinates in brackets".into());
+        };
+        let [handle, position] = &image[..] else {
+            return Err("separate samplers are not supported".into());
+        };
+        let given = if let Ptx::Vector(elements) = position {
+            elements.len()
+        } else {
+            1
+        };
+        let position = self.vector_source(position, given.max(axes), coordinate)?;
+        let sources = [&self.source(handle, U64)?, &position[..axes]].concat();
+        self.emit(
+            Operation::Texture {
+                float_coordinates: coordinate == F32,
+            },
+            self.vector_destination(d, count, result)?,
+            sources,
+        );
+        Ok(())
+    }
+}
