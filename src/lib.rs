@@ -3,7 +3,10 @@
 pub mod config;
 pub mod diagnostic;
 pub mod exec;
+pub mod ir;
+pub mod lower;
 pub mod preload;
 pub mod stats;
+pub mod timing;
 
 pub use diagnostic::Diagnostic;

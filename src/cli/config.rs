@@ -6,7 +6,7 @@ use warpsim::Diagnostic;
 use warpsim::config::{self, Config, DEFAULT_PRESET, Override, PRESETS, Resolved};
 
 use super::answer;
-use super::options::policies;
+use warpsim::timing::policies;
 
 /// The arguments of `warpsim config`.
 #[derive(clap::Args)]

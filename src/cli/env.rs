@@ -7,8 +7,9 @@ use std::process::ExitCode;
 
 use warpsim::Diagnostic;
 use warpsim::config::Preset;
+use warpsim::timing::policies;
 
-use super::options::{Simulation, policies, preload};
+use super::options::{Simulation, preload};
 
 pub fn run(simulation: Simulation) -> Result<ExitCode, Diagnostic> {
     let mut request = simulation.request()?;

@@ -2,8 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-
-use super::options::policies;
+use warpsim::timing::policies;
 
 /// What follows this line in a page is generated.
 const MARK: &str = "<!-- Generated from here on: UPDATE_DOCS=1 cargo test --bin warpsim -->\n\n";

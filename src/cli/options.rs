@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use warpsim::Diagnostic;
-use warpsim::config::{IsaChoice, Mode, Override, Policies, Request};
+use warpsim::config::{IsaChoice, Mode, Override, Request};
 
 /// What to simulate, and how. An option wins over its variable.
 #[derive(clap::Args)]
@@ -49,11 +49,6 @@ impl Simulation {
             out: self.out.or(inherited.out),
         })
     }
-}
-
-/// The policies that a configuration may name.
-pub fn policies() -> Vec<Policies> {
-    Vec::new()
 }
 
 /// The variables that load the shim into a program.

@@ -13,8 +13,9 @@ use warpsim::Diagnostic;
 use warpsim::config::{Request, SUPERVISED};
 use warpsim::diagnostic::{print_to_stderr, reason};
 use warpsim::stats::{Folder, print_summary};
+use warpsim::timing::policies;
 
-use super::options::{Simulation, policies, preload};
+use super::options::{Simulation, preload};
 use child::{Child, Event};
 use program::Unrunnable;
 use progress::Progress;

@@ -188,7 +188,7 @@ table! {
         request_width: Bytes,
         /// What an SM can receive per crossbar cycle.
         reply_width: Bytes,
-        /// Packets that an SM can have in the network, and that can wait for it there.
+        /// Packets that an SM can have on their way to the L2 slices or waiting there.
         queue: u32,
     }
 }

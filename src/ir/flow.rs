@@ -51,9 +51,15 @@ impl Graph {
         let blocks: Vec<_> = starts.windows(2).map(|pair| pair[0]..pair[1]).collect();
         let successors = blocks.iter().map(|block| {
             let targets = exits(block.end - 1).unwrap_or_else(|| vec![block.end]);
-            targets.iter().map(|pc| starts.partition_point(|start| start < pc)).collect()
+            targets
+                .iter()
+                .map(|pc| starts.partition_point(|start| start < pc))
+                .collect()
         });
-        Graph { successors: successors.collect(), blocks }
+        Graph {
+            successors: successors.collect(),
+            blocks,
+        }
     }
 
     /// The reachable blocks, each after all that lead to it other than around a loop, and with the
@@ -77,7 +83,11 @@ impl Graph {
         let mut places = Vec::new();
         for (start, &header) in forward.iter().enumerate() {
             let inside = |block: &usize| position[*block] >= start;
-            let mut pending: Vec<_> = predecessors[header].iter().copied().filter(inside).collect();
+            let mut pending: Vec<_> = predecessors[header]
+                .iter()
+                .copied()
+                .filter(inside)
+                .collect();
             if !pending.is_empty() {
                 nesting[header].push(start);
                 while let Some(block) = pending.pop() {
@@ -89,7 +99,10 @@ impl Graph {
                 let key = [&nesting[header][..], &[usize::MAX]].concat();
                 places.push((key, Place::LoopEnd(header)));
             }
-            places.push(([&nesting[header][..], &[start]].concat(), Place::Block(header)));
+            places.push((
+                [&nesting[header][..], &[start]].concat(),
+                Place::Block(header),
+            ));
         }
         places.sort_by(|a, b| a.0.cmp(&b.0));
         places.into_iter().map(|(_, place)| place).collect()
@@ -123,7 +136,11 @@ mod tests {
 
     fn order(successors: &[&[usize]]) -> Vec<Place> {
         let blocks = (0..successors.len() as u32).map(|pc| pc..pc + 1).collect();
-        Graph { blocks, successors: successors.iter().map(|s| s.to_vec()).collect() }.order()
+        Graph {
+            blocks,
+            successors: successors.iter().map(|s| s.to_vec()).collect(),
+        }
+        .order()
     }
 
     #[test]

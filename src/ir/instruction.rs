@@ -95,7 +95,11 @@ impl Source {
 
     /// `operand` without modifiers.
     pub const fn new(operand: Operand) -> Self {
-        Source { operand, negate: false, absolute: false }
+        Source {
+            operand,
+            negate: false,
+            absolute: false,
+        }
     }
 
     /// A word given in the instruction.
@@ -138,12 +142,18 @@ impl Instruction {
 
     /// The registers and predicates that it reads, its guard included.
     pub fn reads(&self) -> impl Iterator<Item = Destination> {
-        self.sources.iter().chain([&self.guard]).filter_map(Source::location)
+        self.sources
+            .iter()
+            .chain([&self.guard])
+            .filter_map(Source::location)
     }
 
     /// The registers and predicates that it writes.
     pub fn writes(&self) -> impl Iterator<Item = Destination> {
-        self.destinations.iter().copied().filter(|d| *d != Destination::Discard)
+        self.destinations
+            .iter()
+            .copied()
+            .filter(|d| *d != Destination::Discard)
     }
 }
 
@@ -176,8 +186,14 @@ impl fmt::Display for Instruction {
                 _ => write!(f, "{} ", Source::from(*destination))?,
             }
         }
-        let equals = if self.destinations.is_empty() { "" } else { "= " };
+        let equals = if self.destinations.is_empty() {
+            ""
+        } else {
+            "= "
+        };
         write!(f, "{equals}{:?}", self.operation)?;
-        self.sources.iter().try_for_each(|source| write!(f, " {source}"))
+        self.sources
+            .iter()
+            .try_for_each(|source| write!(f, " {source}"))
     }
 }

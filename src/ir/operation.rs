@@ -222,7 +222,10 @@ pub enum FloatOp {
     Cosine,
     Tanh,
     /// `d = a b`; a NaN loses to a number unless `propagate_nan`.
-    Extreme { maximum: bool, propagate_nan: bool },
+    Extreme {
+        maximum: bool,
+        propagate_nan: bool,
+    },
     /// `d = sign magnitude`
     CopySign,
     /// `p = a`
@@ -258,10 +261,14 @@ pub struct FloatMode {
 impl std::fmt::Debug for FloatMode {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{:?}", self.rounding)?;
-        [(self.flush, "flush"), (self.saturate, "saturate"), (self.relu, "relu")]
-            .iter()
-            .filter(|(on, _)| *on)
-            .try_for_each(|(_, name)| write!(f, "+{name}"))
+        [
+            (self.flush, "flush"),
+            (self.saturate, "saturate"),
+            (self.relu, "relu"),
+        ]
+        .iter()
+        .filter(|(on, _)| *on)
+        .try_for_each(|(_, name)| write!(f, "+{name}"))
     }
 }
 

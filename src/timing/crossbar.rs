@@ -1,0 +1,191 @@
+//! The network between the SMs and the L2 slices: its packets, and an SM's port into it.
+//!
+//! A packet takes its time to leave the sender's port, a fixed time across, and its turn at the
+//! receiver. An SM may have only so many requests in the network; a slice returns the credit for one
+//! when it accepts it, so a slice that is stuck holds its senders back.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::cache::{SECTOR, Sectors, count};
+use super::clock::{Clock, Cycle, NEVER};
+use crate::config::Config;
+
+/// What a request asks of L2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Demand {
+    Read,
+    Write,
+    /// `repeats` lanes name the same word, and must take turns.
+    Atomic {
+        repeats: u8,
+        answered: bool,
+    },
+}
+
+/// Who in the SM gets a reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Recipient {
+    DataCache,
+    ConstantCache,
+    /// An instruction in flight, past the caches.
+    Instruction(u32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    pub arrival: Cycle,
+    /// The address divided by the line size.
+    pub line: u64,
+    pub sectors: Sectors,
+    pub demand: Demand,
+    pub recipient: Recipient,
+    pub sm: u16,
+    /// The slot of the kernel that it is counted for.
+    pub kernel: u16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reply {
+    pub arrival: Cycle,
+    pub line: u64,
+    pub sectors: Sectors,
+    pub recipient: Recipient,
+}
+
+/// The least time from a request to its reply or credit. SMs can run apart for that long.
+pub fn round_trip(config: &Config) -> Cycle {
+    let slice =
+        Clock::new(config.clock.l2, config.clock.sm).whole_cycles(config.l2.latency.0.into());
+    2 * crossing(config) + slice
+}
+
+/// The time across in one direction.
+pub fn crossing(config: &Config) -> Cycle {
+    Clock::new(config.clock.crossbar, config.clock.sm).time_of(config.crossbar.latency.0.into())
+}
+
+/// One direction of a port.
+#[derive(Clone, Copy)]
+struct Link {
+    clock: Clock,
+    /// The ticks that a packet takes, by its number of sectors.
+    ticks: [u32; 5],
+    free: u64,
+}
+
+impl Link {
+    fn new(clock: Clock, width: u64) -> Self {
+        Link {
+            clock,
+            ticks: [0, 1, 2, 3, 4].map(|sectors| (sectors * SECTOR).div_ceil(width).max(1) as u32),
+            free: 0,
+        }
+    }
+
+    /// Passes a packet that is there at `time`, and says when it is through.
+    #[inline]
+    fn pass(&mut self, time: Cycle, sectors: u64) -> Cycle {
+        self.free = self.clock.resume(self.free, time) + u64::from(self.ticks[sectors as usize]);
+        self.clock.time_of(self.free).max(time + 1)
+    }
+}
+
+/// An SM's end of the network.
+pub struct Port {
+    outgoing: Link,
+    incoming: Link,
+    crossing: Cycle,
+    capacity: u32,
+    credits: u32,
+    /// When the credits that are on their way back arrive.
+    returning: Vec<Cycle>,
+    replies: BinaryHeap<Reverse<Reply>>,
+    /// The requests sent since the slices last collected them.
+    pub sent: Vec<Request>,
+}
+
+impl Port {
+    pub fn new(config: &Config) -> Self {
+        let clock = Clock::new(config.clock.crossbar, config.clock.sm);
+        Port {
+            outgoing: Link::new(clock, config.crossbar.request_width.0),
+            incoming: Link::new(clock, config.crossbar.reply_width.0),
+            crossing: crossing(config),
+            capacity: config.crossbar.queue,
+            credits: config.crossbar.queue,
+            returning: Vec::new(),
+            replies: BinaryHeap::new(),
+            sent: Vec::new(),
+        }
+    }
+
+    /// Starts time over; nothing may be in flight.
+    pub fn restart(&mut self) {
+        (self.outgoing.free, self.incoming.free, self.credits) = (0, 0, self.capacity);
+        self.returning.clear();
+    }
+
+    /// Whether a request can be sent at `now`.
+    #[inline]
+    pub fn has_credit(&mut self, now: Cycle) -> bool {
+        if self.credits == 0 {
+            let before = self.returning.len();
+            self.returning.retain(|arrival| *arrival > now);
+            self.credits = (before - self.returning.len()) as u32;
+        }
+        self.credits > 0
+    }
+
+    /// When a sender that found no credit should look again.
+    pub fn next_credit(&self) -> Cycle {
+        if self.credits > 0 {
+            NEVER
+        } else {
+            self.returning.iter().copied().min().unwrap_or(NEVER)
+        }
+    }
+
+    /// Sends `request`, whose `arrival` is the time now, and gives its data bytes.
+    #[inline]
+    pub fn send(&mut self, mut request: Request) -> u64 {
+        let sectors = if request.demand == Demand::Read {
+            0
+        } else {
+            count(request.sectors)
+        };
+        self.credits -= 1;
+        request.arrival = self.outgoing.pass(request.arrival, sectors) + self.crossing;
+        self.sent.push(request);
+        sectors * SECTOR
+    }
+
+    pub fn expect_credit(&mut self, arrival: Cycle) {
+        self.returning.push(arrival);
+    }
+
+    pub fn expect_reply(&mut self, reply: Reply) {
+        self.replies.push(Reverse(reply));
+    }
+
+    /// When the next reply reaches the port.
+    #[inline]
+    pub fn next_reply(&self) -> Cycle {
+        self.replies
+            .peek()
+            .map_or(NEVER, |Reverse(reply)| reply.arrival)
+    }
+
+    /// Takes a reply that has reached the port; its `arrival` is then when all of it is through.
+    #[inline]
+    pub fn receive(&mut self, now: Cycle) -> Option<Reply> {
+        if self.next_reply() > now {
+            return None;
+        }
+        let Reverse(reply) = self.replies.pop()?;
+        Some(Reply {
+            arrival: self.incoming.pass(now, count(reply.sectors)),
+            ..reply
+        })
+    }
+}

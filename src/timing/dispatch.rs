@@ -1,0 +1,159 @@
+//! Hands blocks to SMs that have room: the oldest kernel first, and the SMs in turn.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use super::Kernel;
+use super::clock::{Cycle, NEVER};
+use super::sm::Arrival;
+use crate::config::{Config, Footprint};
+
+/// A kernel that has blocks left.
+struct Pending {
+    kernel: Arc<Kernel>,
+    next_block: u64,
+    ready: Cycle,
+}
+
+/// What the blocks on one SM take: their number, warps, registers and shared memory.
+type Usage = [u64; 4];
+
+fn usage(
+    Footprint {
+        warps,
+        registers,
+        shared,
+    }: Footprint,
+) -> Usage {
+    [1, warps.into(), registers.into(), shared.into()]
+}
+
+pub struct Dispatcher {
+    interval: u64,
+    capacity: Usage,
+    used: Vec<Usage>,
+    pending: Vec<Pending>,
+    /// When which SM gets what back.
+    releases: BinaryHeap<Reverse<(Cycle, usize, Usage)>>,
+    next_sm: usize,
+    /// No block can go before this.
+    free: Cycle,
+    /// Nothing fitted at the last try, which was in this cycle.
+    stuck: Option<Cycle>,
+}
+
+impl Dispatcher {
+    pub fn new(config: &Config) -> Self {
+        let sm = &config.sm;
+        Dispatcher {
+            interval: config.launch.block_interval.0.into(),
+            capacity: [
+                sm.max_blocks.into(),
+                sm.max_warps.into(),
+                sm.registers.into(),
+                config.shared.size.0,
+            ],
+            used: vec![[0; 4]; sm.count as usize],
+            pending: Vec::new(),
+            releases: BinaryHeap::new(),
+            next_sm: 0,
+            free: 0,
+            stuck: None,
+        }
+    }
+
+    /// Takes a kernel whose first block can go at `ready`.
+    pub fn add(&mut self, kernel: Arc<Kernel>, ready: Cycle) {
+        self.pending.push(Pending {
+            kernel,
+            next_block: 0,
+            ready,
+        });
+    }
+
+    /// Notes that a block of `kernel` makes room on `sm` at `time`.
+    pub fn release(&mut self, time: Cycle, sm: usize, kernel: &Kernel) {
+        self.releases
+            .push(Reverse((time, sm, usage(kernel.footprint))));
+    }
+
+    /// The next cycle in which a block may go.
+    pub fn next_event(&self) -> Cycle {
+        let readiness = self.pending.iter().map(|pending| pending.ready);
+        let next = match self.stuck {
+            Some(since) if !self.pending.is_empty() => {
+                let release = self.releases.peek().map(|Reverse((time, ..))| *time);
+                readiness
+                    .filter(|ready| *ready > since)
+                    .chain(release)
+                    .min()
+            }
+            _ => readiness.min(),
+        };
+        next.map_or(NEVER, |time| time.max(self.free))
+    }
+
+    /// Sends the blocks that go before `end`.
+    pub fn run(&mut self, end: Cycle, mut send: impl FnMut(usize, Arrival)) {
+        while let now = self.next_event()
+            && now < end
+        {
+            while let Some(&Reverse((_, sm, freed))) = self
+                .releases
+                .peek()
+                .filter(|Reverse((time, ..))| *time <= now)
+            {
+                self.releases.pop();
+                self.used[sm]
+                    .iter_mut()
+                    .zip(freed)
+                    .for_each(|(used, freed)| *used -= freed);
+            }
+            let ready = self
+                .pending
+                .iter()
+                .enumerate()
+                .filter(|(_, pending)| pending.ready <= now);
+            let Some((at, sm)) =
+                { ready }.find_map(|(at, pending)| Some((at, self.find_room(&pending.kernel)?)))
+            else {
+                self.stuck = Some(now);
+                continue;
+            };
+            let Pending {
+                kernel, next_block, ..
+            } = &mut self.pending[at];
+            self.used[sm]
+                .iter_mut()
+                .zip(usage(kernel.footprint))
+                .for_each(|(used, taken)| *used += taken);
+            send(
+                sm,
+                Arrival {
+                    time: now,
+                    kernel: Arc::clone(kernel),
+                    index: *next_block,
+                },
+            );
+            *next_block += 1;
+            if *next_block == kernel.grid.launch.blocks() {
+                self.pending.remove(at);
+            }
+            (self.next_sm, self.free, self.stuck) = (sm + 1, now + self.interval, None);
+        }
+    }
+
+    fn find_room(&self, kernel: &Kernel) -> Option<usize> {
+        let needed = usage(kernel.footprint);
+        // Registers are divided among the sub-cores, so a kernel cannot always use all of them.
+        let mut capacity = self.capacity;
+        capacity[2] = kernel.usable_registers;
+        let fits = |sm: &usize| {
+            (0..4).all(|resource| self.used[*sm][resource] + needed[resource] <= capacity[resource])
+        };
+        (self.next_sm..self.used.len())
+            .chain(0..self.next_sm)
+            .find(fits)
+    }
+}

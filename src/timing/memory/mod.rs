@@ -1,0 +1,162 @@
+//! The memory system beyond the crossbar, in partitions that share nothing: a DRAM channel each,
+//! with the L2 slices in front of it.
+
+pub mod dram;
+mod slice;
+
+use std::collections::VecDeque;
+
+use self::dram::{Channel, Transaction};
+use self::slice::Slice;
+use super::cache::{SECTOR, count, spread};
+use super::clock::{Clock, Cycle, NEVER};
+use super::crossbar::{self, Reply, Request};
+use crate::config::Config;
+use crate::stats::Counters;
+
+/// The partition that holds `line`, and the line's number within it.
+#[inline]
+pub fn locate(config: &Config, line: u64) -> (usize, u64) {
+    let per_channel = config.l2.slices / config.dram.channels;
+    let (slice, rank) = spread(line, config.l2.slices.into());
+    let (channel, within) = (slice as u32 / per_channel, slice as u32 % per_channel);
+    (
+        channel as usize,
+        rank * u64::from(per_channel) + u64::from(within),
+    )
+}
+
+/// What a partition has done for one kernel.
+#[derive(Clone, Default)]
+pub struct Tally {
+    pub counters: Counters,
+    /// The requests that it has finished with, and when the last of them was acknowledged.
+    pub finished: u64,
+    pub last_acknowledged: Cycle,
+}
+
+/// What a partition's slices share.
+pub struct Shared {
+    channel: Channel,
+    /// By kernel slot.
+    pub tallies: Vec<Tally>,
+    /// For the SMs, with their numbers.
+    pub replies: Vec<(u16, Reply)>,
+    pub credits: Vec<(u16, Cycle)>,
+}
+
+pub struct Partition {
+    slices: Vec<Slice>,
+    pub shared: Shared,
+    dram_clock: Clock,
+    /// Reads that DRAM has served, in the order in which their data comes back.
+    fills: VecDeque<(Cycle, Transaction)>,
+    /// Everything before this has been simulated.
+    now: Cycle,
+}
+
+impl Partition {
+    pub fn new(config: &Config) -> Self {
+        let per_channel = config.l2.slices / config.dram.channels;
+        Partition {
+            slices: (0..per_channel)
+                .map(|number| Slice::new(config, number, per_channel, crossbar::crossing(config)))
+                .collect(),
+            shared: Shared {
+                channel: Channel::new(config),
+                tallies: Vec::new(),
+                replies: Vec::new(),
+                credits: Vec::new(),
+            },
+            dram_clock: Clock::new(config.clock.dram, config.clock.sm),
+            fills: VecDeque::new(),
+            now: 0,
+        }
+    }
+
+    /// Starts time over, keeping only what L2 holds. Nothing may be in flight.
+    pub fn restart(&mut self, config: &Config) {
+        self.slices.iter_mut().for_each(Slice::restart);
+        (self.shared.channel, self.now) = (Channel::new(config), 0);
+    }
+
+    pub fn flush(&mut self) {
+        self.slices.iter_mut().for_each(Slice::flush);
+    }
+
+    /// Takes a request for the partition's line number `line`.
+    #[inline]
+    pub fn accept(&mut self, line: u64, request: Request) {
+        let count = self.slices.len() as u64;
+        self.slices[(line % count) as usize].accept(line / count, request);
+    }
+
+    /// The next cycle in which something happens here.
+    #[inline]
+    pub fn next_event(&self) -> Cycle {
+        let choice = self
+            .shared
+            .channel
+            .next_choice()
+            .map_or(NEVER, |tick| self.dram_clock.time_of(tick));
+        let fill = self.fills.front().map_or(NEVER, |(time, _)| *time);
+        self.slices
+            .iter()
+            .map(Slice::next_event)
+            .fold(choice.min(fill), Cycle::min)
+            .max(self.now)
+    }
+
+    /// Simulates the cycles before `end`: those in which something happens, or with `stepping` all.
+    pub fn run(&mut self, end: Cycle, stepping: bool) {
+        self.slices.iter_mut().for_each(Slice::sort_arrivals);
+        loop {
+            let now = if stepping {
+                self.now
+            } else {
+                self.next_event()
+            };
+            if now >= end {
+                return;
+            }
+            self.tick(now);
+            self.now = now + 1;
+        }
+    }
+
+    #[inline]
+    fn tick(&mut self, now: Cycle) {
+        let shared = &mut self.shared;
+        while let Some((_, read)) = self.fills.pop_front_if(|(time, _)| *time <= now) {
+            let count = self.slices.len() as u64;
+            self.slices[(read.line % count) as usize].fill(read.line / count, &read, now, shared);
+        }
+        self.slices
+            .iter_mut()
+            .for_each(|slice| slice.tick(now, shared));
+        while let Some(free) = shared
+            .channel
+            .next_choice()
+            .filter(|tick| self.dram_clock.time_of(*tick) <= now)
+        {
+            let served = shared.channel.serve(self.dram_clock.resume(free, now));
+            let counters = &mut shared.tallies[usize::from(served.request.kernel)]
+                .counters
+                .dram;
+            *(if served.row_hit {
+                &mut counters.row_hits
+            } else {
+                &mut counters.row_misses
+            }) += 1;
+            let bytes = count(served.request.sectors) * SECTOR;
+            if served.request.write {
+                counters.write_bytes += bytes;
+            } else {
+                counters.read_bytes += bytes;
+                self.fills
+                    .push_back((self.dram_clock.time_of(served.done), served.request));
+            }
+            self.slices.iter_mut().for_each(Slice::unblock);
+        }
+    }
+}

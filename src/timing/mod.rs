@@ -1,0 +1,257 @@
+//! When things happen: the cycle-level model of SMs, caches, crossbar and DRAM. It computes no value.
+
+mod cache;
+mod clock;
+mod cost;
+mod crossbar;
+mod dispatch;
+mod machine;
+mod memory;
+mod policy;
+mod sm;
+
+use std::sync::{Arc, Weak};
+use std::time::Instant;
+
+pub use policy::policies;
+
+use self::clock::NEVER;
+use self::cost::Costs;
+use self::machine::Machine;
+use crate::config::{Config, Footprint};
+use crate::exec::{self, AddressSpace, Executed, Fault, Grid, Launch, StandardArithmetic, Workers};
+use crate::stats::Counters;
+
+/// A kernel that has ended.
+#[derive(Clone, Debug)]
+pub struct Finished {
+    /// What [`Gpu::start`] was told.
+    pub id: u64,
+    /// The SM cycle in which it was started.
+    pub start: u64,
+    /// The SM cycle by which its blocks had ended and its stores had reached L2.
+    pub end: u64,
+    /// What it ran.
+    pub executed: Executed,
+    /// What the model counted for it.
+    pub counters: Counters,
+    /// The host's time on it; kernels that run together share that equally.
+    pub host_seconds: f64,
+}
+
+/// A launch as the model's parts know it.
+struct Kernel {
+    /// Its index among the kernels on the GPU, and its number among all that were ever started.
+    slot: usize,
+    serial: u64,
+    grid: Grid,
+    costs: Arc<Costs>,
+    footprint: Footprint,
+    /// The registers of an SM that its warps can fill.
+    usable_registers: u64,
+    /// The ways of L1 that its shared memory leaves.
+    l1_ways: usize,
+}
+
+/// What is kept about a kernel for its [`Finished`].
+#[derive(Clone, Copy, Default)]
+struct Ticket {
+    id: u64,
+    start: u64,
+    host_seconds: f64,
+}
+
+/// A simulated GPU. It holds several kernels at once, and moves only when told to.
+pub struct Gpu {
+    config: Config,
+    /// Built for the first kernel.
+    machine: Option<Machine>,
+    /// By kernel slot.
+    tickets: Vec<Option<Ticket>>,
+    started: u64,
+    now: u64,
+    /// The machine counts cycles from this one, in which it last stopped being idle.
+    origin: u64,
+    stepping: bool,
+    costs: Vec<(Weak<exec::Kernel>, Arc<Costs>)>,
+}
+
+impl Gpu {
+    /// An idle GPU at cycle 0. `config` must have been checked against [`policies`].
+    pub fn new(config: &Config) -> Self {
+        Gpu {
+            config: config.clone(),
+            machine: None,
+            tickets: Vec::new(),
+            started: 0,
+            now: 0,
+            origin: 0,
+            stepping: false,
+            costs: Vec::new(),
+        }
+    }
+
+    /// Has it visit every part in every cycle instead of skipping idle time. That is slow and must
+    /// change no result, so it is a check for whoever changes the model.
+    pub fn step_every_cycle(&mut self) {
+        self.stepping = true;
+    }
+
+    /// The time in SM cycles.
+    pub fn now(&self) -> u64 {
+        self.now
+    }
+
+    /// Whether it holds no kernel.
+    pub fn is_idle(&self) -> bool {
+        self.tickets.iter().all(Option::is_none)
+    }
+
+    /// Whether another kernel can be started.
+    pub fn has_room(&self) -> bool {
+        self.tickets.iter().flatten().count() < self.config.launch.concurrent_kernels as usize
+    }
+
+    /// Empties L2, when idle. The other caches are emptied for every kernel.
+    pub fn flush_caches(&mut self) {
+        self.machine.iter_mut().for_each(Machine::flush_caches);
+    }
+
+    /// Starts `launch` now. It must have blocks, and one of them must fit on an SM.
+    pub fn start(&mut self, id: u64, launch: Launch) {
+        let began = Instant::now();
+        let (idle, costs, config) = (self.is_idle(), self.costs_of(&launch.kernel), &self.config);
+        let machine = self.machine.get_or_insert_with(|| Machine::new(config));
+        if idle {
+            machine.restart(config);
+            self.origin = self.now;
+        }
+        let footprint =
+            config.block_footprint(launch.threads(), launch.registers, launch.shared_bytes());
+        let resident = config
+            .occupancy(launch.threads(), launch.registers, launch.shared_bytes())
+            .blocks_per_sm;
+        assert!(
+            resident > 0 && launch.blocks() > 0,
+            "the launch cannot run on this GPU"
+        );
+        let per_warp = (footprint.registers / footprint.warps).max(1);
+        let shared = u64::from(resident) * u64::from(footprint.shared);
+        self.started += 1;
+        let kernel = Kernel {
+            slot: machine.free_slot(),
+            serial: self.started,
+            grid: Grid::new(launch),
+            costs,
+            footprint,
+            usable_registers: (config.sm.registers / config.sm.sub_cores / per_warp
+                * per_warp
+                * config.sm.sub_cores)
+                .into(),
+            l1_ways: ((config.l1.size.0 - shared) / cache::LINE / u64::from(config.l1.sets))
+                as usize,
+        };
+        let slot = kernel.slot;
+        machine.add(
+            Arc::new(kernel),
+            self.now - self.origin + u64::from(config.launch.overhead.0),
+        );
+        self.tickets.resize(machine.kernels.len(), None);
+        self.tickets[slot] = Some(Ticket {
+            id,
+            start: self.now,
+            host_seconds: began.elapsed().as_secs_f64(),
+        });
+    }
+
+    fn costs_of(&mut self, kernel: &Arc<exec::Kernel>) -> Arc<Costs> {
+        if let Some((_, costs)) = self
+            .costs
+            .iter()
+            .find(|(known, _)| known.as_ptr() == Arc::as_ptr(kernel))
+        {
+            return Arc::clone(costs);
+        }
+        let costs = Arc::new(Costs::new(kernel.program(), &self.config));
+        self.costs.retain(|(known, _)| known.strong_count() > 0);
+        self.costs
+            .push((Arc::downgrade(kernel), Arc::clone(&costs)));
+        costs
+    }
+
+    /// Simulates until a kernel ends, or until cycle `until`. After a fault, which comes with its
+    /// kernel's id, the GPU is idle.
+    pub fn advance(
+        &mut self,
+        memory: &mut AddressSpace,
+        workers: &Workers,
+        until: Option<u64>,
+    ) -> Result<Vec<Finished>, (u64, Fault)> {
+        let (began, _arithmetic) = (Instant::now(), StandardArithmetic::enter());
+        let running = self.tickets.iter().flatten().count();
+        let Some(machine) = self.machine.as_mut().filter(|_| running > 0) else {
+            self.now = self.now.max(until.unwrap_or(0));
+            return Ok(Vec::new());
+        };
+        let limit = until.map_or(NEVER, |until| until.max(self.now) - self.origin);
+        let stop = loop {
+            let stop = machine
+                .kernels
+                .iter()
+                .flatten()
+                .filter_map(|running| running.end)
+                .fold(limit, u64::min);
+            if stop <= machine.horizon {
+                break stop;
+            }
+            if !self.stepping {
+                machine.skip_idle_windows(stop - 1);
+            }
+            if let Err((slot, fault)) =
+                machine.run_window(&self.config, self.origin, self.stepping, memory, workers)
+            {
+                self.now = self.origin + machine.horizon.max(self.now - self.origin);
+                self.machine = None;
+                return Err((
+                    std::mem::take(&mut self.tickets)[slot]
+                        .unwrap_or_default()
+                        .id,
+                    *fault,
+                ));
+            }
+        };
+
+        self.now = self.now.max(self.origin + stop);
+        let share = began.elapsed().as_secs_f64() / running as f64;
+        let mut finished = Vec::new();
+        for (slot, entry) in self.tickets.iter_mut().enumerate() {
+            entry
+                .iter_mut()
+                .for_each(|ticket| ticket.host_seconds += share);
+            let end = machine.kernels[slot]
+                .as_ref()
+                .and_then(|running| running.end)
+                .filter(|end| *end <= stop);
+            if let Some((
+                end,
+                Ticket {
+                    id,
+                    start,
+                    host_seconds,
+                },
+            )) = end.zip(entry.take_if(|_| end.is_some()))
+            {
+                let (executed, counters) = machine.remove(slot);
+                finished.push(Finished {
+                    id,
+                    start,
+                    end: self.origin + end,
+                    executed,
+                    counters,
+                    host_seconds,
+                });
+            }
+        }
+        Ok(finished)
+    }
+}

@@ -1,0 +1,188 @@
+//! Turns a warp's addresses into cache lines, and into passes through the shared-memory banks.
+
+use crate::exec::{Access, lanes};
+use crate::timing::cache::{LINE, SECTOR, Sectors};
+
+/// The sectors of one line that an access touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Touched {
+    pub line: u64,
+    pub sectors: Sectors,
+    /// The lanes that touch it, and a bit for each word in which one starts.
+    pub lanes: u8,
+    pub words: u32,
+}
+
+/// Adds the line of `address` to `lines`, of which none is above `highest`.
+#[inline(always)]
+fn touch(lines: &mut Vec<Touched>, highest: &mut u64, address: u64) {
+    let (line, sectors, words) = (
+        address / LINE,
+        1 << (address % LINE / SECTOR),
+        1 << (address % LINE / 4),
+    );
+    let known = if line > *highest {
+        None
+    } else {
+        lines.iter_mut().rfind(|known| known.line == line)
+    };
+    match known {
+        Some(known) => {
+            *known = Touched {
+                line,
+                sectors: known.sectors | sectors,
+                lanes: known.lanes + 1,
+                words: known.words | words,
+            }
+        }
+        None => lines.push(Touched {
+            line,
+            sectors,
+            lanes: 1,
+            words,
+        }),
+    }
+    *highest = line.max(*highest);
+}
+
+/// Fills `lines` for an access to global memory.
+pub fn global(access: &Access, lines: &mut Vec<Touched>) {
+    let addresses = &access.addresses;
+    lines.clear();
+    if addresses.have_stride(access.width) && addresses.share_high_word() {
+        let (first, end) = (
+            addresses.get(0),
+            addresses.get(31) + u64::from(access.width),
+        );
+        lines.extend((first / LINE..end.div_ceil(LINE)).map(|line| {
+            let (from, to) = (
+                first.saturating_sub(line * LINE),
+                (end - line * LINE).min(LINE),
+            );
+            let sectors = (1 << to.div_ceil(SECTOR)) - (1 << (from / SECTOR));
+            Touched {
+                line,
+                sectors,
+                lanes: 1,
+                words: 1,
+            }
+        }));
+        return;
+    }
+    let mut highest = 0;
+    lanes(addresses.lanes).for_each(|lane| touch(lines, &mut highest, addresses.get(lane)));
+}
+
+/// Fills `lines` for an access to the local memory at `base`, where the lanes' words alternate.
+pub fn local(access: &Access, base: u64, lines: &mut Vec<Touched>) {
+    let mut highest = 0;
+    lines.clear();
+    for word in 0..access.width.div_ceil(4) {
+        for lane in lanes(access.addresses.lanes) {
+            let row = u64::from(access.addresses.low[lane] / 4 + word);
+            touch(lines, &mut highest, base + row * LINE + 4 * lane as u64);
+        }
+    }
+}
+
+/// How many different addresses there are.
+pub fn distinct(access: &Access) -> u32 {
+    if access.addresses.have_stride(0) {
+        return 1;
+    }
+    let mut sorted = access.addresses.low;
+    sorted.sort_unstable();
+    1 + sorted.windows(2).filter(|pair| pair[0] != pair[1]).count() as u32
+}
+
+/// The passes that an access to shared memory takes, and the least that its data would need. Lanes
+/// that read or write the same word share a pass; with `atomic` they do not.
+pub fn wavefronts(access: &Access, banks: u32, atomic: bool) -> (u32, u32) {
+    let (addresses, width) = (&access.addresses, access.width.max(4));
+    // A wide value spans neighbouring banks, so it is enough to look at groups of them.
+    let (groups, passes_each) = ((banks * 4 / width).max(1), width.div_ceil(banks * 4));
+    if addresses.have_stride(width) {
+        return (
+            32_u32.div_ceil(groups) * passes_each,
+            32_u32.div_ceil(groups) * passes_each,
+        );
+    }
+
+    // For each group, a chain through the lanes that brought a new value to it.
+    const END: u8 = u8::MAX;
+    let (mut latest, mut earlier, mut depths) = ([END; 64], [END; 32], [0_u8; 64]);
+    let (shift, mut values, mut deepest) = (width.trailing_zeros(), 0_u32, 1);
+    for lane in lanes(addresses.lanes) {
+        let value = addresses.low[lane] >> shift;
+        let group = (value & (groups - 1)) as usize % 64;
+        let mut other = if atomic { END } else { latest[group] };
+        while other != END && addresses.low[usize::from(other) % 32] >> shift != value {
+            other = earlier[usize::from(other) % 32];
+        }
+        if other == END {
+            (earlier[lane], latest[group]) = (latest[group], lane as u8);
+            depths[group] += 1;
+            (values, deepest) = (values + 1, deepest.max(depths[group]));
+        }
+    }
+    (
+        u32::from(deepest) * passes_each,
+        values.div_ceil(groups) * passes_each,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::Addresses;
+    use crate::ir::Space;
+
+    fn access(width: u32, address: impl Fn(u32) -> u32) -> Access {
+        let low = std::array::from_fn(|lane| address(lane as u32));
+        Access {
+            space: Space::Global,
+            addresses: Addresses {
+                low,
+                high: [0; 32],
+                lanes: u32::MAX,
+            },
+            width,
+        }
+    }
+
+    fn sectors(access: &Access) -> Vec<(u64, Sectors)> {
+        let mut lines = Vec::new();
+        global(access, &mut lines);
+        lines
+            .iter()
+            .map(|touched| (touched.line, touched.sectors))
+            .collect()
+    }
+
+    #[test]
+    fn lanes_in_one_line_make_one_request() {
+        assert_eq!(sectors(&access(4, |lane| 128 + 4 * lane)), [(1, 0b1111)]);
+        assert_eq!(
+            sectors(&access(4, |lane| 36 + 4 * lane)),
+            [(0, 0b1110), (1, 0b0011)]
+        );
+        assert_eq!(
+            sectors(&access(4, |lane| 256 - lane % 2 * 160)),
+            [(2, 0b0001), (0, 0b1000)]
+        );
+        assert_eq!(sectors(&access(4, |lane| 128 * lane)).len(), 32);
+    }
+
+    #[test]
+    fn a_stride_conflicts_as_often_as_it_shares_a_factor_with_the_banks() {
+        for (stride, passes) in [(0, 1), (1, 1), (2, 2), (3, 1), (8, 8), (32, 32), (33, 1)] {
+            assert_eq!(
+                wavefronts(&access(4, |lane| 4 * stride * lane), 32, false),
+                (passes, 1),
+                "{stride}"
+            );
+        }
+        assert_eq!(wavefronts(&access(16, |lane| 16 * lane), 32, false), (4, 4));
+        assert_eq!(wavefronts(&access(4, |_| 0), 32, true), (32, 1));
+    }
+}

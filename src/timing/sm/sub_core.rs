@@ -1,0 +1,327 @@
+//! A sub-core: its warps' scoreboards, its units, and the choice of which warp issues.
+//!
+//! Nothing is done for a warp while it waits. When it issues, the cycles since its last issue are
+//! divided among the reasons for which it waited.
+
+use crate::config::Config;
+use crate::stats::Stalls;
+use crate::timing::clock::{Cycle, NEVER};
+use crate::timing::cost::{Costs, Effect, UNITS, Unit};
+use crate::timing::policy::{WARP_SCHEDULERS, WarpScheduler, WarpSet, Warps, build, members};
+
+/// A warp's place in its SM.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WarpId {
+    pub sub_core: u8,
+    pub slot: u8,
+}
+
+/// What a warp can be waiting for before it is up to the scheduler. Those from `GlobalMemory` on are long.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Arithmetic,
+    Branch,
+    SharedMemory,
+    ConstantMemory,
+    GlobalMemory,
+    Barrier,
+    Fence,
+}
+
+/// When a wait ends and what it is for, in one word so that `max` finds the wait that counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Until(u64);
+
+impl Until {
+    #[inline]
+    pub fn new(time: Cycle, reason: Reason) -> Self {
+        Until(time << 3 | reason as u64)
+    }
+
+    /// A wait whose end is not yet known.
+    #[inline]
+    pub fn unknown(reason: Reason) -> Self {
+        Self::new(NEVER, reason)
+    }
+
+    #[inline]
+    fn time(self) -> Cycle {
+        if self >= Self::unknown(Reason::Arithmetic) {
+            NEVER
+        } else {
+            self.0 >> 3
+        }
+    }
+
+    #[inline]
+    fn is_long(self) -> bool {
+        self.0 & 7 >= Reason::GlobalMemory as u64
+    }
+
+    #[inline]
+    fn counter(self, stalls: &mut Stalls) -> &mut u64 {
+        match self.0 & 7 {
+            0 => &mut stalls.arithmetic,
+            1 => &mut stalls.branch,
+            2 => &mut stalls.shared_memory,
+            3 => &mut stalls.constant_memory,
+            4 => &mut stalls.global_memory,
+            5 => &mut stalls.barrier,
+            _ => &mut stalls.fence,
+        }
+    }
+}
+
+/// A warp slot.
+#[derive(Default)]
+pub struct Warp {
+    /// Its block's slot in the SM, and its number in that block.
+    pub block: usize,
+    pub number: usize,
+    /// What it issues next; none while it is at a barrier or has exited.
+    pub pc: Option<u32>,
+    pub scoreboard: Vec<Until>,
+    /// What holds it back apart from its operands.
+    pub earliest: Until,
+    /// Its instructions in the load/store unit.
+    pub in_flight: u32,
+    /// Its cycles before this one have been attributed.
+    pub accounted: Cycle,
+    wait: Until,
+    unit: Unit,
+    /// How long its unit had been unavailable, in all, when it became ready.
+    unavailable_before: u64,
+}
+
+/// When a unit takes no instruction.
+#[derive(Clone, Copy, Default)]
+struct Pipe {
+    /// The length of all such periods before the last.
+    earlier: u64,
+    from: Cycle,
+    until: Cycle,
+}
+
+impl Pipe {
+    #[inline]
+    fn unavailable(&self, now: Cycle) -> u64 {
+        self.earlier + now.min(self.until).saturating_sub(self.from)
+    }
+}
+
+pub struct SubCore {
+    pub warps: Vec<Warp>,
+    /// By slot, apart from `warps` so that they are quick to scan.
+    ready_at: Vec<Cycle>,
+    ages: Vec<u64>,
+    next_age: u64,
+    /// The slots that blocks hold.
+    pub occupied: WarpSet,
+    /// Those with a next instruction that is not ready, but will be at a known time.
+    waiting: WarpSet,
+    /// Those whose next instruction is ready, by its unit, and all of those together.
+    ready: [WarpSet; UNITS],
+    all_ready: WarpSet,
+    /// Those in a short wait or ready, and those that have been nothing else since the last pick.
+    lively: WarpSet,
+    lively_throughout: WarpSet,
+    next_ready: Cycle,
+    pipes: [Pipe; UNITS],
+    queue_room: u32,
+    scheduler: Box<dyn WarpScheduler>,
+    /// The next cycle in which it may have something to do.
+    pub next_event: Cycle,
+}
+
+impl SubCore {
+    pub fn new(config: &Config) -> Self {
+        let slots = (config.sm.max_warps / config.sm.sub_cores) as usize;
+        SubCore {
+            warps: std::iter::repeat_with(Warp::default).take(slots).collect(),
+            ready_at: vec![NEVER; slots],
+            ages: vec![0; slots],
+            next_age: 0,
+            occupied: 0,
+            waiting: 0,
+            ready: [0; UNITS],
+            all_ready: 0,
+            lively: 0,
+            lively_throughout: WarpSet::MAX,
+            next_ready: NEVER,
+            pipes: Default::default(),
+            queue_room: config.sm.memory_queue,
+            scheduler: build(WARP_SCHEDULERS, &config.sm.scheduler, config),
+            next_event: NEVER,
+        }
+    }
+
+    /// Starts time over; it must have no warps.
+    pub fn restart(&mut self, config: &Config) {
+        (self.pipes, self.lively_throughout) = (Default::default(), WarpSet::MAX);
+        self.scheduler = build(WARP_SCHEDULERS, &config.sm.scheduler, config);
+    }
+
+    /// Takes in warp `number` of the SM's block `block`, and gives its slot.
+    pub fn admit(&mut self, block: usize, number: usize, costs: &Costs, now: Cycle) -> usize {
+        let slot = self.occupied.trailing_ones() as usize;
+        self.occupied |= 1 << slot;
+        let mut scoreboard = std::mem::take(&mut self.warps[slot].scoreboard);
+        scoreboard.clear();
+        scoreboard.resize(costs.scoreboard_size, Until::default());
+        let earliest = Until::new(now, Reason::Arithmetic);
+        self.warps[slot] = Warp {
+            block,
+            number,
+            pc: Some(0),
+            scoreboard,
+            earliest,
+            accounted: now,
+            ..Warp::default()
+        };
+        self.renew(slot);
+        self.plan(slot, costs);
+        slot
+    }
+
+    /// Makes a warp the youngest.
+    pub fn renew(&mut self, slot: usize) {
+        self.next_age += 1;
+        self.ages[slot] = self.next_age;
+    }
+
+    /// Works out when a warp's next instruction is ready, if that is not known already.
+    #[inline]
+    pub fn plan(&mut self, slot: usize, costs: &Costs) {
+        let (warp, bit) = (&mut self.warps[slot], 1 << slot);
+        if (self.waiting | self.all_ready) & bit != 0 {
+            return;
+        }
+        let mut wait = Until::unknown(Reason::Barrier);
+        if let Some(pc) = warp.pc {
+            let cost = costs.at(pc);
+            wait = costs
+                .awaited(cost)
+                .iter()
+                .fold(warp.earliest, |wait, &entry| {
+                    wait.max(warp.scoreboard[entry as usize])
+                });
+            if warp.in_flight != 0 && matches!(cost.effect, Effect::Fence(_) | Effect::Call) {
+                wait = Until::unknown(Reason::GlobalMemory);
+            }
+            warp.unit = cost.unit;
+        }
+        warp.wait = wait;
+        self.lively = self.lively & !bit | if wait.is_long() { 0 } else { bit };
+        self.lively_throughout &= self.lively | !bit;
+        if wait.time() != NEVER {
+            self.ready_at[slot] = wait.time();
+            self.waiting |= bit;
+            self.next_ready = self.next_ready.min(wait.time());
+            self.next_event = self.next_event.min(wait.time());
+        }
+    }
+
+    /// The warp that issues in this cycle, if any. It is then neither ready nor planned.
+    #[inline]
+    pub fn select(&mut self, now: Cycle) -> Option<usize> {
+        if now >= self.next_ready {
+            self.next_ready = NEVER;
+            for slot in members(self.waiting) {
+                if self.ready_at[slot] > now {
+                    self.next_ready = self.next_ready.min(self.ready_at[slot]);
+                    continue;
+                }
+                let (warp, bit) = (&mut self.warps[slot], 1 << slot);
+                warp.unavailable_before = self.pipes[warp.unit as usize].unavailable(now);
+                self.ready[warp.unit as usize] |= bit;
+                (self.waiting, self.all_ready, self.lively) =
+                    (self.waiting & !bit, self.all_ready | bit, self.lively | bit);
+            }
+        }
+        let open = |(ready, pipe): (&WarpSet, &Pipe)| if pipe.until <= now { *ready } else { 0 };
+        let eligible = self
+            .ready
+            .iter()
+            .zip(&self.pipes)
+            .map(open)
+            .fold(0, |all, set| all | set);
+        if eligible == 0 {
+            return None;
+        }
+        let lively = self.lively & std::mem::replace(&mut self.lively_throughout, WarpSet::MAX);
+        let slot = self.scheduler.pick(&Warps {
+            eligible,
+            lively,
+            ages: &self.ages,
+        })?;
+        assert!(
+            eligible >> slot & 1 != 0,
+            "the warp scheduler picked a warp that cannot issue"
+        );
+        self.ready[self.warps[slot].unit as usize] &= !(1 << slot);
+        self.all_ready &= !(1 << slot);
+        Some(slot)
+    }
+
+    /// Attributes the cycles that a selected warp has waited, and gives their number.
+    #[inline]
+    pub fn account(&mut self, slot: usize, now: Cycle, stalls: &mut Stalls) -> u64 {
+        let warp = &mut self.warps[slot];
+        let (ready_at, since) = (
+            self.ready_at[slot],
+            std::mem::replace(&mut warp.accounted, now),
+        );
+        *warp.wait.counter(stalls) += ready_at - since;
+        let unavailable = self.pipes[warp.unit as usize].unavailable(now) - warp.unavailable_before;
+        *(if warp.unit == Unit::Memory {
+            &mut stalls.memory_queue
+        } else {
+            &mut stalls.unit_busy
+        }) += unavailable;
+        stalls.not_selected += now - ready_at - unavailable;
+        now - since
+    }
+
+    /// Notes that `unit` took an instruction at `now`, and takes the next at `until`.
+    #[inline]
+    pub fn occupy(&mut self, unit: Unit, now: Cycle, until: Cycle) {
+        let pipe = &mut self.pipes[unit as usize];
+        *pipe = Pipe {
+            earlier: pipe.unavailable(now),
+            from: now + 1,
+            until,
+        };
+    }
+
+    /// Takes a place in the queue to the load/store unit.
+    #[inline]
+    pub fn enqueue(&mut self, now: Cycle) {
+        self.queue_room -= 1;
+        if self.queue_room == 0 {
+            self.occupy(Unit::Memory, now, NEVER);
+        }
+    }
+
+    /// Gives such a place back, from the next cycle on.
+    #[inline]
+    pub fn dequeue(&mut self, now: Cycle) {
+        if self.queue_room == 0 {
+            self.pipes[Unit::Memory as usize].until = now + 1;
+            self.next_event = self.next_event.min(now + 1);
+        }
+        self.queue_room += 1;
+    }
+
+    /// Sets `next_event` at the end of cycle `now`.
+    #[inline]
+    pub fn look_ahead(&mut self, now: Cycle) {
+        let opens = |(ready, pipe): (&WarpSet, &Pipe)| if *ready == 0 { NEVER } else { pipe.until };
+        self.next_event = self
+            .ready
+            .iter()
+            .zip(&self.pipes)
+            .map(opens)
+            .fold(self.next_ready, Cycle::min)
+            .max(now + 1);
+    }
+}
