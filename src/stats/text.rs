@@ -117,6 +117,18 @@ fn without_parameters(name: &str) -> &str {
     name
 }
 
+/// A kernel's name as its source spells it.
+pub fn demangle(symbol: &str) -> String {
+    // Without the prefix, a kernel called `f` would be read as the type `float`.
+    let parsed = symbol
+        .starts_with("_Z")
+        .then(|| cpp_demangle::Symbol::new(symbol).ok());
+    parsed
+        .flatten()
+        .and_then(|name| name.demangle().ok())
+        .unwrap_or_else(|| symbol.to_owned())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

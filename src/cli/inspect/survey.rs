@@ -8,6 +8,7 @@ use std::str::FromStr;
 use ptx::{Compression, EntryKind, FatBinaryError, Module, ParseError};
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
+use warpsim::stats::text::demangle;
 
 /// An architecture such as `sm_70` or `sm_90a`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -306,16 +307,4 @@ impl<'a> Unit<'a> {
             ..failure
         });
     }
-}
-
-/// The C++ name that `symbol` stands for, or `symbol` itself.
-fn demangle(symbol: &str) -> String {
-    // Without the prefix, a kernel called `f` would be read as the type `float`.
-    let parsed = symbol
-        .starts_with("_Z")
-        .then(|| cpp_demangle::Symbol::new(symbol).ok());
-    parsed
-        .flatten()
-        .and_then(|name| name.demangle().ok())
-        .unwrap_or_else(|| symbol.to_owned())
 }
