@@ -1,6 +1,7 @@
 //! A GPU that runs CUDA kernels and counts their cycles.
 
 pub mod config;
+pub mod device;
 pub mod diagnostic;
 pub mod exec;
 pub mod ir;

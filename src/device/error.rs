@@ -1,0 +1,131 @@
+//! What a device refuses or fails to do, and the way out of each.
+
+use std::sync::Arc;
+
+use crate::exec::Fault;
+
+/// The result of a device operation.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a device operation failed. Only [`Error::Fault`] outlasts the call that returns it.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// An argument makes no sense.
+    #[error("{0}")]
+    InvalidValue(String),
+    /// A handle was never valid or has been destroyed.
+    #[error("the handle does not name a live {0}")]
+    InvalidHandle(&'static str),
+    /// An allocation does not fit.
+    #[error("cannot allocate {requested} bytes: {cause}")]
+    OutOfMemory {
+        /// Its size.
+        requested: u64,
+        /// What ran out.
+        cause: String,
+    },
+    /// A copy, fill or texture is not inside one allocation.
+    #[error("{len} bytes at {address:#x} are not inside one allocation; {place}")]
+    OutOfRange {
+        /// The first byte.
+        address: u64,
+        /// The extent.
+        len: u64,
+        /// Where the first byte lies.
+        place: String,
+    },
+    /// Part of a host range is registered already.
+    #[error("the host range is already registered")]
+    AlreadyRegistered,
+    /// No registered host range starts at the address.
+    #[error("the host range is not registered")]
+    NotRegistered,
+    /// A module has no kernel, variable or texture of this name.
+    #[error("the module does not define {0}")]
+    NotFound(String),
+    /// A fat binary cannot be read.
+    #[error("its fat binary cannot be read: {0}")]
+    DamagedImage(String),
+    /// A module holds nothing but machine code.
+    #[error("there is no PTX for it, only {0}")]
+    NoPtx(String),
+    /// PTX does not parse, or holds something that is not modelled.
+    #[error("{0}")]
+    UnsupportedPtx(String),
+    /// A kernel uses instructions that the simulated GPU lacks.
+    #[error("it needs compute capability {}.{}, which the simulated GPU lacks", .0 / 10, .0 % 10)]
+    NeedsCapability(u32),
+    /// A launch's grid or block is impossible.
+    #[error("{0}")]
+    InvalidShape(String),
+    /// A launch asks for more shared memory than its kernel may have.
+    #[error("a block asks for {requested} bytes of shared memory, but its limit is {limit}")]
+    TooMuchShared {
+        /// Static and dynamic together.
+        requested: u64,
+        /// The most allowed.
+        limit: u64,
+    },
+    /// One block does not fit on an SM.
+    #[error("a block of {threads} threads with {registers} registers each does not fit on an SM")]
+    OutOfResources {
+        /// Threads per block.
+        threads: u32,
+        /// Registers per thread.
+        registers: u32,
+    },
+    /// The blocks of a cooperative launch cannot all be resident.
+    #[error("a cooperative launch has {blocks} blocks, but only {resident} fit at once")]
+    CooperativeTooLarge {
+        /// Blocks in the grid.
+        blocks: u64,
+        /// Blocks that the GPU holds.
+        resident: u64,
+    },
+    /// An event has not happened yet.
+    #[error("the event has not happened yet")]
+    NotReady,
+    /// A kernel faulted. Every later operation fails with this until the device is reset.
+    #[error("{fault}{}", place.as_ref().map_or(String::new(), |place| format!("; {place}")))]
+    Fault {
+        /// What happened.
+        fault: Arc<Fault>,
+        /// Where the faulting address lies.
+        place: Option<String>,
+    },
+    /// A launch was dropped because another one faulted.
+    #[error("it did not finish because another kernel faulted")]
+    Abandoned,
+}
+
+impl Error {
+    /// The way out.
+    pub fn help(&self) -> &str {
+        match self {
+            Self::InvalidValue(_) | Self::InvalidHandle(_) | Self::NotFound(_) => {
+                "check the arguments of the call"
+            }
+            Self::AlreadyRegistered | Self::NotRegistered => "register each range exactly once",
+            Self::NotReady => "synchronize with the event first",
+            Self::OutOfMemory { .. } => "free some memory, or raise dram.size with --set",
+            Self::OutOfRange { .. } => "check the pointer, the size and the direction",
+            Self::DamagedImage(_) => "rebuild or reinstall the file that holds it",
+            Self::NoPtx(_) => {
+                "build with PTX, as nvcc's -arch=sm_XX does without -rdc; for a library, choose \
+                 another algorithm (`warpsim inspect` lists the kernels that have PTX)"
+            }
+            Self::UnsupportedPtx(_) => {
+                "`warpsim inspect` extracts the PTX; avoid the construct, or add it to src/lower"
+            }
+            Self::NeedsCapability(_) => "pick a newer GPU with --gpu, or build for an older one",
+            Self::InvalidShape(_) => "correct the launch's grid and block sizes",
+            Self::TooMuchShared { .. } => {
+                "ask for less, or raise cudaFuncAttributeMaxDynamicSharedMemorySize"
+            }
+            Self::OutOfResources { .. } => "use smaller blocks, or __launch_bounds__",
+            Self::CooperativeTooLarge { .. } => "size the grid with CUDA's occupancy calls",
+            Self::Fault { fault, .. } => fault.help(),
+            Self::Abandoned => "correct the kernel that faulted",
+        }
+    }
+}

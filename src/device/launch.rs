@@ -1,0 +1,179 @@
+//! Checks a launch as a driver would, captures what it needs, and queues it.
+
+use super::functions::MAX_THREADS_PER_BLOCK;
+use super::queue::{OperationId, Work};
+use super::reports::Ticket;
+use super::{Device, Error, Function, Result, Stream};
+use crate::{exec, ir};
+
+/// The largest extent of a block in each dimension.
+pub const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
+/// The largest extent of a grid in each dimension.
+pub const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+
+/// What goes between `<<<` and `>>>`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LaunchConfig {
+    /// Blocks in each dimension.
+    pub grid: [u32; 3],
+    /// Threads per block in each dimension.
+    pub block: [u32; 3],
+    /// Dynamic shared memory per block, in bytes.
+    pub dynamic_shared: u32,
+    /// The stream that it joins.
+    pub stream: Stream,
+    /// Refuse the launch unless all its blocks can be resident at once.
+    pub cooperative: bool,
+}
+
+impl LaunchConfig {
+    /// A one-dimensional launch on the default stream.
+    pub fn linear(blocks: u32, threads: u32) -> Self {
+        Self {
+            grid: [blocks, 1, 1],
+            block: [threads, 1, 1],
+            dynamic_shared: 0,
+            stream: Stream::DEFAULT,
+            cooperative: false,
+        }
+    }
+}
+
+/// The arguments of a launch.
+#[derive(Clone, Copy)]
+pub enum Arguments<'a> {
+    /// The bytes of each argument.
+    Each(&'a [&'a [u8]]),
+    /// All of them, laid out as the kernel's parameters are.
+    Packed(&'a [u8]),
+    /// A function that fills in the argument with a given index, whose size only the kernel knows.
+    Fetch(&'a dyn Fn(usize, &mut [u8]) -> Result<()>),
+}
+
+impl Arguments<'_> {
+    fn pack(self, program: &ir::Program) -> Result<Vec<u8>> {
+        let mut packed = vec![0; program.parameter_bytes as usize];
+        let sizes = || program.parameters.iter().map(|p| p.size as usize);
+        let mismatch = || {
+            let sizes: Vec<_> = sizes().collect();
+            Error::InvalidValue(format!("its arguments must have the sizes {sizes:?}"))
+        };
+        if matches!(self, Self::Each(each) if !sizes().eq(each.iter().map(|bytes| bytes.len()))) {
+            return Err(mismatch());
+        }
+        for (index, parameter) in program.parameters.iter().enumerate() {
+            let place = parameter.offset as usize..(parameter.offset + parameter.size) as usize;
+            let slot = &mut packed[place.clone()];
+            match self {
+                Self::Each(each) => slot.copy_from_slice(each[index]),
+                Self::Packed(all) => slot.copy_from_slice(all.get(place).ok_or_else(mismatch)?),
+                Self::Fetch(fetch) => fetch(index, slot)?,
+            }
+        }
+        Ok(packed)
+    }
+}
+
+impl Device {
+    /// Queues a launch with the textures that are bound now. A refusal is reported as a failed
+    /// launch too, and leaves the device usable.
+    pub fn launch(
+        &mut self,
+        function: Function,
+        config: LaunchConfig,
+        arguments: Arguments,
+    ) -> Result<()> {
+        let mut ticket = self.ticket(function, &config)?;
+        if let Err(fault) = self.make_room() {
+            self.reporter.failed(ticket, &Error::Abandoned);
+            return Err(fault);
+        }
+        let (launch, waits) = match self.prepare(function, &config, arguments) {
+            Ok(prepared) => prepared,
+            Err(error) => {
+                self.reporter.failed(ticket, &error);
+                return Err(error);
+            }
+        };
+        ticket.host_seconds = std::mem::take(&mut self.function_state(function)?.host_seconds);
+        let work = Work::Kernel(Box::new((launch, ticket)));
+        self.submit(config.stream, waits, work);
+        Ok(())
+    }
+
+    fn ticket(&mut self, function: Function, config: &LaunchConfig) -> Result<Ticket> {
+        let state = self.function_state(function)?;
+        let (module, name) = (state.module, state.name.clone());
+        let origin = self.modules.get(module)?.origin.clone();
+        let stream = self.stream_number(config.stream).unwrap_or(0);
+        Ok(self.reporter.ticket(name, origin, config, stream))
+    }
+
+    fn prepare(
+        &mut self,
+        function: Function,
+        config: &LaunchConfig,
+        arguments: Arguments,
+    ) -> Result<(exec::Launch, Vec<OperationId>)> {
+        let waits = self.streams.waits(config.stream)?;
+        let lowered = self.lowered(function)?;
+        let program = lowered.kernel.program();
+        let threads = check_shape(config, program)?;
+
+        let limit = self.dynamic_shared_limit(function, program)?;
+        if config.dynamic_shared > limit {
+            return Err(Error::TooMuchShared {
+                requested: u64::from(program.shared_bytes) + u64::from(config.dynamic_shared),
+                limit: u64::from(program.shared_bytes) + u64::from(limit),
+            });
+        }
+        let registers = self.registers_for(&lowered, threads);
+        let per_sm = self.blocks_per_sm(function, threads, config.dynamic_shared)?;
+        if per_sm == 0 {
+            return Err(Error::OutOfResources { threads, registers });
+        }
+        let blocks = config.grid.map(u64::from).iter().product();
+        let resident = u64::from(per_sm) * u64::from(self.config().sm.count);
+        if config.cooperative && blocks > resident {
+            return Err(Error::CooperativeTooLarge { blocks, resident });
+        }
+
+        let parameters = arguments.pack(program)?;
+        for word in parameters.as_chunks().0 {
+            // If this is no pointer, a module that does not open is no concern of the launch.
+            let _ = self.keep_promise(u64::from_le_bytes(*word));
+        }
+        let launch = exec::Launch {
+            kernel: lowered.kernel,
+            grid: config.grid,
+            block: config.block,
+            dynamic_shared: config.dynamic_shared,
+            registers,
+            parameters,
+            textures: self.textures.clone(),
+        };
+        Ok((launch, waits))
+    }
+}
+
+/// Checks the grid and the block, and gives the threads per block.
+fn check_shape(config: &LaunchConfig, program: &ir::Program) -> Result<u32> {
+    let LaunchConfig { grid, block, .. } = *config;
+    for (what, size, most) in [("grid", grid, MAX_GRID), ("block", block, MAX_BLOCK)] {
+        if size.contains(&0) || size.iter().zip(most).any(|(size, most)| *size > most) {
+            let cause = format!("the {what} is {size:?}, but must be from [1, 1, 1] to {most:?}");
+            return Err(Error::InvalidShape(cause));
+        }
+    }
+    let threads = block.iter().product();
+    let most = MAX_THREADS_PER_BLOCK.min(program.max_threads.unwrap_or(u32::MAX));
+    match program.required_block {
+        Some(required) if required != block => Err(Error::InvalidShape(format!(
+            "the block is {block:?}, but the kernel requires {required:?}"
+        ))),
+        _ if threads > most => Err(Error::InvalidShape(format!(
+            "the block has {threads} threads, but the kernel allows {most}"
+        ))),
+        _ => Ok(threads),
+    }
+}

@@ -1,0 +1,164 @@
+//! A GPU with a safe interface: allocations, modules, streams, events and launches.
+//!
+//! Work is queued, and simulated time advances only while the caller waits for it or asks about it.
+//!
+//! ```
+//! use warpsim::config;
+//! use warpsim::device::{Arguments, Device, Image, LaunchConfig, MemoryKind, Settings};
+//!
+//! const PTX: &str = "
+//!     .version 6.5
+//!     .target sm_70
+//!     .address_size 64
+//!     .visible .entry number(.param .u64 out) {
+//!         .reg .u32 %thread;
+//!         .reg .u64 %base, %offset;
+//!         ld.param.u64 %base, [out];
+//!         mov.u32 %thread, %tid.x;
+//!         cvt.u64.u32 %offset, %thread;
+//!         add.u64 %base, %base, %offset;
+//!         st.global.u8 [%base], %thread;
+//!         ret;
+//!     }";
+//!
+//! let mut gpu = Device::new(Settings::new(config::preset("titan-v")?));
+//! let module = gpu.load(Image::Ptx(PTX.into()), "example")?;
+//! let kernel = gpu.function(module, "number")?;
+//! let out = gpu.allocate(4, MemoryKind::Device)?;
+//! gpu.launch(kernel, LaunchConfig::linear(1, 4), Arguments::Each(&[&out.to_le_bytes()]))?;
+//!
+//! let mut numbers = [0; 4];
+//! gpu.read(out, &mut numbers)?;
+//! assert_eq!(numbers, [0, 1, 2, 3]);
+//! assert!(gpu.launches()[0].cycles > Some(0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod functions;
+mod handles;
+mod heap;
+mod image;
+mod launch;
+mod memory;
+mod modules;
+mod queue;
+mod reports;
+mod streams;
+mod textures;
+mod timeline;
+mod transfers;
+mod variables;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub use error::{Error, Result};
+pub use functions::{FunctionAttributes, MAX_THREADS_PER_BLOCK};
+pub use handles::{Event, Function, Module, Stream, TextureHandle};
+pub use heap::ALIGNMENT;
+pub use image::Image;
+pub use launch::{Arguments, LaunchConfig, MAX_BLOCK, MAX_GRID};
+pub use memory::{Allocation, MemoryKind};
+pub use reports::Report;
+pub use streams::StreamOptions;
+pub use transfers::Region;
+
+use crate::config::{Config, Mode};
+use crate::exec::{Textures, Workers};
+use crate::timing::Gpu;
+
+/// What to simulate, and how.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The GPU.
+    pub config: Config,
+    /// Whether launches are timed.
+    pub mode: Mode,
+    /// Runs launches one at a time, each with empty caches.
+    pub cold: bool,
+    /// Host threads; never changes a result.
+    pub threads: usize,
+}
+
+impl Settings {
+    /// Timing mode with warm caches, on the calling thread alone.
+    pub fn new(config: Config) -> Self {
+        Self {
+            config,
+            mode: Mode::Timing,
+            cold: false,
+            threads: 1,
+        }
+    }
+}
+
+/// A simulated GPU. Work that is still queued when it is dropped never runs.
+pub struct Device {
+    settings: Settings,
+    /// The timing model. Its clock is the device's, in functional mode too.
+    gpu: Gpu,
+    workers: Workers,
+    handles: handles::Handles,
+    memory: memory::Memory,
+    modules: modules::Modules,
+    functions: HashMap<Function, functions::FunctionState>,
+    textures: Arc<Textures>,
+    streams: streams::Streams,
+    queue: queue::Queue,
+    timeline: timeline::Timeline,
+    reporter: reports::Reporter,
+    fault: Option<Error>,
+    ran_newer_ptx: bool,
+}
+
+impl Device {
+    /// An idle GPU with nothing allocated.
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            gpu: Gpu::new(&settings.config),
+            workers: Workers::new(settings.threads),
+            handles: Default::default(),
+            memory: memory::Memory::new(settings.config.dram.size.0),
+            modules: Default::default(),
+            functions: HashMap::new(),
+            textures: Arc::default(),
+            streams: streams::Streams::new(),
+            queue: Default::default(),
+            timeline: Default::default(),
+            reporter: Default::default(),
+            fault: None,
+            ran_newer_ptx: false,
+            settings,
+        }
+    }
+
+    /// The GPU's parameters.
+    pub fn config(&self) -> &Config {
+        &self.settings.config
+    }
+
+    /// The compute capability as one number, such as 70.
+    pub fn capability(&self) -> u32 {
+        let capability = &self.config().compute_capability;
+        capability.major * 10 + capability.minor
+    }
+
+    /// Fails if a kernel has faulted since the last reset.
+    pub fn check(&self) -> Result<()> {
+        self.fault.clone().map_or(Ok(()), Err)
+    }
+
+    /// Finishes the queued work, then forgets every allocation, module, stream, event and fault.
+    pub fn reset(&mut self) {
+        // A fault has been reported by now, and clearing it is what a reset is for.
+        let _ = self.synchronize();
+        self.fault = None;
+        self.gpu.flush_caches();
+        self.memory = memory::Memory::new(self.config().dram.size.0);
+        self.modules = Default::default();
+        self.functions.clear();
+        self.textures = Arc::default();
+        self.streams = streams::Streams::new();
+    }
+}

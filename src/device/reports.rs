@@ -1,0 +1,154 @@
+//! What a device tells its owner as things happen: launches that ended, notices and kernel output.
+
+use std::io::Write;
+use std::ops::Range;
+
+use super::{Device, Error, LaunchConfig};
+use crate::Diagnostic;
+use crate::config::{Config, Occupancy};
+use crate::exec::{Executed, Launch};
+use crate::stats::{Counters, FailedLaunch, Isa, KernelRecord, LaunchInfo, text};
+
+/// Something that happened on a device.
+#[derive(Clone, Debug)]
+pub enum Report {
+    /// A launch finished. Launches in different streams can finish out of turn.
+    Finished(Box<KernelRecord>),
+    /// A launch was refused or did not finish, with a message unless another launch is to blame.
+    Failed(FailedLaunch, Option<Diagnostic>),
+    /// Something that bears on how to read the results.
+    Notice(Diagnostic),
+    /// What a kernel printed.
+    Output(String),
+}
+
+/// What is known of a launch from the moment that the program asks for it.
+pub(super) struct Ticket {
+    info: LaunchInfo,
+    origin: String,
+    /// The time spent on it before it ran.
+    pub host_seconds: f64,
+}
+
+/// What running a launch produced.
+pub(super) struct Outcome {
+    pub executed: Executed,
+    /// Its first and last cycle and its counters, in timing mode.
+    pub timed: Option<(Range<u64>, Counters)>,
+    pub host_seconds: f64,
+}
+
+#[derive(Default)]
+pub(super) struct Reporter {
+    listener: Option<Box<dyn FnMut(Report) + Send>>,
+    tickets: u64,
+    finished: Vec<KernelRecord>,
+    failed: Vec<FailedLaunch>,
+}
+
+impl Reporter {
+    pub fn ticket(
+        &mut self,
+        symbol: String,
+        origin: String,
+        config: &LaunchConfig,
+        stream: u64,
+    ) -> Ticket {
+        let info = LaunchInfo {
+            name: text::demangle(&symbol),
+            isa: Isa::Ptx,
+            grid: config.grid,
+            block: config.block,
+            symbol,
+            launch: self.tickets,
+            stream,
+            ..LaunchInfo::default()
+        };
+        self.tickets += 1;
+        Ticket {
+            info,
+            origin,
+            host_seconds: 0.0,
+        }
+    }
+
+    pub fn finished(&mut self, ticket: Ticket, launch: &Launch, outcome: Outcome, config: &Config) {
+        let info = LaunchInfo {
+            registers: launch.registers,
+            shared_bytes: shared_bytes(launch),
+            ..ticket.info
+        };
+        let executed = outcome.executed;
+        let (warps, threads) = (executed.warp_instructions, executed.thread_instructions);
+        let host_seconds = ticket.host_seconds + outcome.host_seconds;
+        let mut record = KernelRecord::new(config, info, warps, threads, host_seconds);
+        if let Some((cycles, counters)) = outcome.timed {
+            record = record.timed(config, cycles.start, cycles.end, counters);
+        }
+        if !executed.output.is_empty() {
+            self.send(Report::Output(executed.output));
+        }
+        self.send(Report::Finished(Box::new(record)));
+    }
+
+    pub fn failed(&mut self, Ticket { info, origin, .. }: Ticket, error: &Error) {
+        let kernel = format!("kernel {} ({origin})", text::short_name(&info.name, 160));
+        let message = match error {
+            Error::Abandoned => None,
+            Error::Fault { .. } => Some(format!("{kernel} faulted: {error}")),
+            _ => Some(format!("{kernel} cannot be launched: {error}")),
+        };
+        let failed = FailedLaunch {
+            name: info.name,
+            grid: info.grid,
+            block: info.block,
+            launch: info.launch,
+            process: 0,
+            error: error.to_string(),
+            help: error.help().into(),
+        };
+        let message = message.map(|message| Diagnostic::error(message).help(error.help()));
+        self.send(Report::Failed(failed, message));
+    }
+
+    pub fn send(&mut self, report: Report) {
+        match (&mut self.listener, report) {
+            (Some(listener), report) => listener(report),
+            (None, Report::Finished(record)) => {
+                let earlier = |other: &KernelRecord| other.info.launch < record.info.launch;
+                let place = self.finished.partition_point(earlier);
+                self.finished.insert(place, *record);
+            }
+            (None, Report::Failed(failed, _)) => self.failed.push(failed),
+            (None, Report::Notice(notice)) => notice.emit(),
+            (None, Report::Output(text)) => drop(std::io::stdout().write_all(text.as_bytes())),
+        }
+    }
+}
+
+fn shared_bytes(launch: &Launch) -> u32 {
+    launch.kernel.program().shared_bytes + launch.dynamic_shared
+}
+
+pub(super) fn occupancy(config: &Config, launch: &Launch) -> Occupancy {
+    let threads = launch.block.iter().product();
+    config.occupancy(threads, launch.registers, shared_bytes(launch))
+}
+
+impl Device {
+    /// Hands every report to `listener` as it happens. Without one, the device keeps the records of
+    /// launches and prints notices and kernel output.
+    pub fn listen(&mut self, listener: impl FnMut(Report) + Send + 'static) {
+        self.reporter.listener = Some(Box::new(listener));
+    }
+
+    /// The launches that have finished, in the order of submission.
+    pub fn launches(&self) -> &[KernelRecord] {
+        &self.reporter.finished
+    }
+
+    /// The launches that were refused or did not finish.
+    pub fn failed_launches(&self) -> &[FailedLaunch] {
+        &self.reporter.failed
+    }
+}
