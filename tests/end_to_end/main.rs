@@ -10,4 +10,5 @@ mod examples;
 mod failures;
 mod host_api;
 mod microbenchmarks;
+mod runtime_api;
 mod support;

@@ -1,0 +1,279 @@
+//! Copies of linear and pitched memory, and of variables.
+
+use warpsim::device::Region;
+
+use super::prelude::*;
+use super::streams::StreamName;
+use super::transfer::{Direction, PitchedPointer, copy};
+
+/// One end of a `CUDA_MEMCPY2D`.
+#[repr(C)]
+struct DriverEnd {
+    x: u64,
+    y: u64,
+    memory_type: u32,
+    host: Address,
+    device: Address,
+    array: Address,
+    pitch: u64,
+}
+
+/// `CUDA_MEMCPY2D`.
+#[repr(C)]
+pub struct DriverCopy {
+    from: DriverEnd,
+    to: DriverEnd,
+    width: u64,
+    height: u64,
+}
+
+impl DriverCopy {
+    fn run(&self, call: Call, stream: Option<StreamName>) -> Status {
+        let region = |end: &DriverEnd| -> Result<Region> {
+            let address = match end.memory_type {
+                1 => end.host,
+                2 | 4 => end.device,
+                _ => return Err(unsupported("arrays in the driver interface")),
+            };
+            let (pitch, width, height) = (end.pitch, self.width, self.height);
+            let whole = PitchedPointer {
+                address,
+                pitch,
+                width,
+                height,
+            };
+            Ok(whole.region([end.x, end.y, 0], [width, height, 1]))
+        };
+        copy(
+            call,
+            region(&self.to)?,
+            region(&self.from)?,
+            Direction::INFERRED,
+            stream,
+        )
+    }
+}
+
+fn linear(
+    call: Call,
+    to: Address,
+    from: Address,
+    len: u64,
+    direction: Direction,
+    stream: Option<StreamName>,
+) -> Status {
+    copy(
+        call,
+        Region::linear(to, len),
+        Region::linear(from, len),
+        direction,
+        stream,
+    )
+}
+
+/// The address of `len` bytes at `offset` in a variable.
+fn within(call: Call, symbol: Address, offset: u64, len: u64) -> Result<Address> {
+    let (address, size) = call.session()?.variable(symbol)?;
+    Code::InvalidValue.unless(offset.saturating_add(len) <= size)?;
+    Ok(address + offset)
+}
+
+runtime!(
+    fn cudaMemcpy(
+        call: Call,
+        to: Address,
+        from: Address,
+        len: u64,
+        direction: Direction,
+    ) -> Status {
+        linear(call, to, from, len, direction, None)
+    }
+
+    fn cudaMemcpyAsync(
+        call: Call,
+        to: Address,
+        from: Address,
+        len: u64,
+        direction: Direction,
+        stream: StreamName,
+    ) -> Status {
+        linear(call, to, from, len, direction, Some(stream))
+    }
+
+    fn cudaMemcpyPeer(
+        call: Call,
+        to: Address,
+        to_device: i32,
+        from: Address,
+        from_device: i32,
+        len: u64,
+    ) -> Status {
+        call.session_of(to_device | from_device)?;
+        linear(call, to, from, len, Direction::ON_DEVICE, None)
+    }
+
+    fn cudaMemcpyPeerAsync(
+        call: Call,
+        to: Address,
+        to_device: i32,
+        from: Address,
+        from_device: i32,
+        len: u64,
+        stream: StreamName,
+    ) -> Status {
+        call.session_of(to_device | from_device)?;
+        linear(call, to, from, len, Direction::ON_DEVICE, Some(stream))
+    }
+
+    fn cudaMemcpyToSymbol(
+        call: Call,
+        symbol: Address,
+        from: Address,
+        len: u64,
+        offset: u64,
+        direction: Direction,
+    ) -> Status {
+        cudaMemcpy(
+            call,
+            within(call, symbol, offset, len)?,
+            from,
+            len,
+            direction,
+        )
+    }
+
+    fn cudaMemcpyToSymbolAsync(
+        call: Call,
+        symbol: Address,
+        from: Address,
+        len: u64,
+        offset: u64,
+        direction: Direction,
+        stream: StreamName,
+    ) -> Status {
+        let to = within(call, symbol, offset, len)?;
+        cudaMemcpyAsync(call, to, from, len, direction, stream)
+    }
+
+    fn cudaMemcpyFromSymbol(
+        call: Call,
+        to: Address,
+        symbol: Address,
+        len: u64,
+        offset: u64,
+        direction: Direction,
+    ) -> Status {
+        cudaMemcpy(call, to, within(call, symbol, offset, len)?, len, direction)
+    }
+
+    fn cudaMemcpyFromSymbolAsync(
+        call: Call,
+        to: Address,
+        symbol: Address,
+        len: u64,
+        offset: u64,
+        direction: Direction,
+        stream: StreamName,
+    ) -> Status {
+        let from = within(call, symbol, offset, len)?;
+        cudaMemcpyAsync(call, to, from, len, direction, stream)
+    }
+
+    fn cudaMemcpy2D(
+        call: Call,
+        to: Address,
+        to_pitch: u64,
+        from: Address,
+        from_pitch: u64,
+        width: u64,
+        height: u64,
+        direction: Direction,
+    ) -> Status {
+        let to = Region::pitched(to, to_pitch, width, height);
+        let from = Region::pitched(from, from_pitch, width, height);
+        copy(call, to, from, direction, None)
+    }
+
+    fn cudaMemcpy2DAsync(
+        call: Call,
+        to: Address,
+        to_pitch: u64,
+        from: Address,
+        from_pitch: u64,
+        width: u64,
+        height: u64,
+        direction: Direction,
+        stream: StreamName,
+    ) -> Status {
+        let to = Region::pitched(to, to_pitch, width, height);
+        let from = Region::pitched(from, from_pitch, width, height);
+        copy(call, to, from, direction, Some(stream))
+    }
+);
+
+driver!(
+    fn cuMemcpy(call: Call, to: Address, from: Address, len: u64) -> Status {
+        linear(call, to, from, len, Direction::INFERRED, None)
+    }
+
+    fn cuMemcpyHtoD_v2(call: Call, to: Address, from: Address, len: u64) -> Status {
+        linear(call, to, from, len, Direction::TO_DEVICE, None)
+    }
+
+    fn cuMemcpyDtoH_v2(call: Call, to: Address, from: Address, len: u64) -> Status {
+        linear(call, to, from, len, Direction::TO_HOST, None)
+    }
+
+    fn cuMemcpyDtoD_v2(call: Call, to: Address, from: Address, len: u64) -> Status {
+        linear(call, to, from, len, Direction::ON_DEVICE, None)
+    }
+
+    fn cuMemcpyAsync(
+        call: Call,
+        to: Address,
+        from: Address,
+        len: u64,
+        stream: StreamName,
+    ) -> Status {
+        linear(call, to, from, len, Direction::INFERRED, Some(stream))
+    }
+
+    fn cuMemcpyHtoDAsync_v2(
+        call: Call,
+        to: Address,
+        from: Address,
+        len: u64,
+        stream: StreamName,
+    ) -> Status {
+        linear(call, to, from, len, Direction::TO_DEVICE, Some(stream))
+    }
+
+    fn cuMemcpyDtoHAsync_v2(
+        call: Call,
+        to: Address,
+        from: Address,
+        len: u64,
+        stream: StreamName,
+    ) -> Status {
+        linear(call, to, from, len, Direction::TO_HOST, Some(stream))
+    }
+
+    fn cuMemcpyDtoDAsync_v2(
+        call: Call,
+        to: Address,
+        from: Address,
+        len: u64,
+        stream: StreamName,
+    ) -> Status {
+        linear(call, to, from, len, Direction::ON_DEVICE, Some(stream))
+    }
+
+    #[doc(alias = "cuMemcpy2DUnaligned_v2")]
+    fn cuMemcpy2D_v2(call: Call, copy: Option<&DriverCopy>) -> Status {
+        copy.ok_or(Code::InvalidValue)?.run(call, None)
+    }
+
+    fn cuMemcpy2DAsync_v2(call: Call, copy: Option<&DriverCopy>, stream: StreamName) -> Status {
+        copy.ok_or(Code::InvalidValue)?.run(call, Some(stream))
+    }
+);

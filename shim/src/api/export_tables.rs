@@ -1,0 +1,133 @@
+//! The undocumented tables through which NVIDIA's runtime, up to 11.0, talks to its driver.
+//!
+//! Shared cuDNN 7 and cuBLAS 10 each hold a private copy of that runtime. A table is an array of
+//! eight-byte slots, found by its UUID; the slots' meanings are inferred from how they are used.
+
+use std::ffi::c_void;
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicU32;
+
+use warpsim::Diagnostic;
+use warpsim::device::Module;
+
+use super::context::{Context, Destructor, PRIMARY, or_current};
+use super::prelude::*;
+use crate::registry::Wrapper;
+use crate::status::Failure;
+
+const MODULES: u128 = 0x6bd5fb6c_5bf4_e74a_8987_d93912fd9df9;
+const PROFILER: u128 = 0xa094798c_2e74_2e74_93f2_0800200c0a66;
+const CONTEXT_STORAGE: u128 = 0xc693336e_1121_df11_a8c3_68f355d89593;
+/// Read only when a profiler has set flags.
+const PROFILER_CALLBACKS: u128 = 0x42d85a81_23f6_cb47_8298_f6e78a3aecdc;
+const STREAM_CAPTURE: u128 = 0x51e3fd12_6f08_c844_a2ad_2357b7c35221;
+
+const CALL: Call = Call {
+    version: 0,
+    per_thread: false,
+};
+
+/// Declares the functions that the slots point to.
+macro_rules! slots {
+    ($($(#[$meta:meta])* fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> Status $body:block)*) => {$(
+        $(#[$meta])*
+        extern "C" fn $name($($argument: $type),*) -> i32 {
+            CALL.enter(stringify!($name), || -> Status { $body })
+        }
+    )*};
+}
+
+slots!(
+    fn primary_context(out: Out<Context>) -> Status {
+        out.set(PRIMARY)
+    }
+
+    fn load_module(out: Out<Module>, wrapper: Option<&Wrapper>) -> Status {
+        let wrapper = wrapper.ok_or(Code::InvalidValue)?;
+        out.set(wrapper.register(&mut *CALL.session()?)?)
+    }
+
+    fn nothing() -> Status {
+        Ok(())
+    }
+
+    /// One flag per call, all clear: no profiler is attached.
+    fn profiler_flags(out: Out<Address>, count: Out<usize>) -> Status {
+        static FLAGS: [AtomicU32; 1024] = [const { AtomicU32::new(0) }; 1024];
+        out.set(FLAGS.as_ptr() as Address)?;
+        count.set(FLAGS.len())
+    }
+
+    fn profiler_state(out: Out<Address>, count: Out<usize>) -> Status {
+        static STATE: [AtomicU32; 14] = [const { AtomicU32::new(0) }; 14];
+        out.set(STATE.as_ptr() as Address)?;
+        count.set(STATE.len())
+    }
+
+    fn store(context: Context, key: Address, value: Address, drop: Option<Destructor>) -> Status {
+        let storage = &mut CALL.session()?.contexts.storage;
+        storage.insert((or_current(context)?, key), (value, drop));
+        Ok(())
+    }
+
+    fn remove(context: Context, key: Address) -> Status {
+        let storage = &mut CALL.session()?.contexts.storage;
+        storage.remove(&(or_current(context)?, key));
+        Ok(())
+    }
+
+    fn fetch(out: Out<Address>, context: Context, key: Address) -> Status {
+        let storage = &CALL.session()?.contexts.storage;
+        let entry = storage.get(&(or_current(context)?, key));
+        out.set(entry.ok_or(Code::InvalidResourceHandle)?.0)
+    }
+
+    fn unknown_slot() -> Status {
+        Err(needs_nvidias_driver())
+    }
+);
+
+/// A table of `len` slots. The first holds its size in bytes unless `functions` fills it.
+fn table(len: usize, functions: &[(usize, *const c_void)]) -> Vec<usize> {
+    let mut slots = vec![unknown_slot as *const c_void as usize; len];
+    slots[0] = len * size_of::<usize>();
+    for &(slot, function) in functions {
+        slots[slot] = function as usize;
+    }
+    slots
+}
+
+static TABLES: LazyLock<[(u128, Vec<usize>); 5]> = LazyLock::new(|| {
+    let modules = [
+        (2, primary_context as _),
+        (6, load_module as _),
+        (7, nothing as _),
+    ];
+    let profiler = [(2, profiler_flags as _), (6, profiler_state as _)];
+    let storage = [(0, store as _), (1, remove as _), (2, fetch as _)];
+    [
+        (MODULES, table(10, &modules)),
+        (PROFILER, table(7, &profiler)),
+        (CONTEXT_STORAGE, table(4, &storage)),
+        (PROFILER_CALLBACKS, table(4, &[])),
+        (STREAM_CAPTURE, table(28, &[(27, nothing as _)])),
+    ]
+});
+
+/// From 11.2 on the runtime makes the driver prove that it is NVIDIA's, which this one is not.
+fn needs_nvidias_driver() -> Failure {
+    let cause = "the program or one of its libraries has NVIDIA's runtime linked in statically, \
+                 in a version that starts only on NVIDIA's own driver";
+    let help = "rebuild with `nvcc -cudart shared`; for cuBLAS and cuDNN, use 10.2 and 7.6.5";
+    Code::NotSupported.because(Diagnostic::error(cause).help(help))
+}
+
+runtime!(
+    #[doc(alias = "cuGetExportTable")]
+    fn cudaGetExportTable(_: Call, out: Out<Address>, uuid: Option<&[u8; 16]>) -> Status {
+        let uuid = u128::from_be_bytes(*uuid.ok_or(Code::InvalidValue)?);
+        let table = TABLES.iter().find(|(known, _)| *known == uuid);
+        out.set(table.map_or(0, |(_, slots)| slots.as_ptr() as Address))?;
+        table.map(drop).ok_or_else(needs_nvidias_driver)
+    }
+);

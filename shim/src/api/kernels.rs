@@ -1,0 +1,135 @@
+//! A kernel's attributes and occupancy.
+
+use warpsim::device::{Function, FunctionAttributes};
+
+use super::prelude::*;
+use crate::ffi::Fields;
+
+const MAX_DYNAMIC_SHARED: u32 = 8;
+const CARVEOUT: u32 = 9;
+const LAST_ATTRIBUTE: u32 = 15;
+
+fn attributes(call: Call, kernel: Address) -> Result<(FunctionAttributes, u32)> {
+    let mut session = call.session()?;
+    let function = session.function(kernel)?;
+    let attributes = session.device.function_attributes(function)?;
+    Ok((attributes, session.device.capability()))
+}
+
+/// The value of a `CUfunction_attribute`. Those about clusters are 0.
+fn attribute((kernel, capability): (FunctionAttributes, u32), which: u32) -> i32 {
+    match which {
+        0 => kernel.max_threads as i32,
+        1 => kernel.shared_bytes as i32,
+        2 => kernel.constant_bytes as i32,
+        3 => kernel.local_bytes as i32,
+        4 => kernel.registers as i32,
+        5 => kernel.target as i32,
+        6 => capability as i32,
+        MAX_DYNAMIC_SHARED => kernel.max_dynamic_shared as i32,
+        CARVEOUT => -1,
+        _ => 0,
+    }
+}
+
+fn blocks_per_sm(call: Call, kernel: Address, threads: i32, dynamic_shared: u64) -> Result<u32> {
+    Code::InvalidValue.unless(threads > 0)?;
+    let mut session = call.session()?;
+    let (function, shared) = (session.function(kernel)?, dynamic_shared.try_into());
+    let device = &mut session.device;
+    Ok(device.blocks_per_sm(function, threads as u32, shared.unwrap_or(u32::MAX))?)
+}
+
+runtime!(
+    fn cudaFuncGetAttributes(call: Call, out: Out<u8>, kernel: Address) -> Status {
+        let (attributes, mut fields) = (attributes(call, kernel)?, Fields::default());
+        for which in [1, 2, 3] {
+            fields.wide(attribute(attributes, which) as u64);
+        }
+        for which in [0, 4, 5, 6, 7, MAX_DYNAMIC_SHARED, CARVEOUT] {
+            fields.int(attribute(attributes, which));
+        }
+        if call.version >= 12000 {
+            fields.zeros(6 * size_of::<i32>());
+        }
+        // SAFETY: the program passes the `cudaFuncAttributes` of its version.
+        unsafe { out.set_bytes(&fields.0) }
+    }
+
+    #[doc(alias = "cuFuncSetAttribute")]
+    fn cudaFuncSetAttribute(call: Call, kernel: Address, which: u32, value: i32) -> Status {
+        let mut session = call.session()?;
+        let function = session.function(kernel)?;
+        match which {
+            MAX_DYNAMIC_SHARED => Ok(session
+                .device
+                .set_max_dynamic_shared(function, value as u32)?),
+            // It is a hint. The model gives L1 whatever the resident blocks leave.
+            CARVEOUT => Code::InvalidValue.unless((-1..=100).contains(&value)),
+            10..=LAST_ATTRIBUTE => Err(unsupported("thread block clusters")),
+            _ => Err(Code::InvalidValue.into()),
+        }
+    }
+
+    /// These are hints too.
+    #[doc(alias = "cuFuncSetCacheConfig")]
+    #[doc(alias("cudaFuncSetSharedMemConfig", "cuFuncSetSharedMemConfig"))]
+    fn cudaFuncSetCacheConfig(call: Call, kernel: Address, preference: u32) -> Status {
+        call.session()?.function(kernel)?;
+        Code::InvalidValue.unless(preference <= 3)
+    }
+
+    fn cudaGetFuncBySymbol(call: Call, out: Out<Function>, kernel: Address) -> Status {
+        out.set(call.session()?.function(kernel)?)
+    }
+
+    /// Programs keep this handle across a device reset, so it is the stub's own address.
+    #[doc(alias = "__cudaGetKernel")]
+    fn cudaGetKernel(_: Call, out: Out<Address>, stub: Address) -> Status {
+        out.set(stub)
+    }
+
+    /// The flag of the longer forms concerns caches that could lower occupancy, as ours cannot.
+    #[doc(alias = "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags")]
+    #[doc(alias = "cuOccupancyMaxActiveBlocksPerMultiprocessor")]
+    #[doc(alias = "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags")]
+    fn cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+        call: Call,
+        out: Out<u32>,
+        kernel: Address,
+        threads: i32,
+        dynamic_shared: u64,
+    ) -> Status {
+        out.set(blocks_per_sm(call, kernel, threads, dynamic_shared)?)
+    }
+);
+
+driver!(
+    fn cuFuncGetAttribute(call: Call, out: Out<i32>, which: u32, kernel: Address) -> Status {
+        Code::InvalidValue.unless(which <= LAST_ATTRIBUTE)?;
+        out.set(attribute(attributes(call, kernel)?, which))
+    }
+
+    /// Finds the largest block among those that keep the most threads resident.
+    #[doc(alias = "cuOccupancyMaxPotentialBlockSizeWithFlags")]
+    fn cuOccupancyMaxPotentialBlockSize(
+        call: Call,
+        grid: Out<u32>,
+        block: Out<i32>,
+        kernel: Address,
+        shared_for: Option<extern "C" fn(i32) -> u64>,
+        shared: u64,
+        limit: i32,
+    ) -> Status {
+        let most = attributes(call, kernel)?.0.max_threads as i32;
+        let most = if limit > 0 { most.min(limit) } else { most };
+        let mut best = (0, 0, 0);
+        for threads in (32..most).step_by(32).chain([most]) {
+            let shared = shared_for.map_or(shared, |shared_for| shared_for(threads));
+            let blocks = blocks_per_sm(call, kernel, threads, shared)?;
+            best = best.max((blocks * threads as u32, threads, blocks));
+        }
+        grid.set(best.2 * call.session()?.device.config().sm.count)?;
+        block.set(if best.2 == 0 { 0 } else { best.1 })
+    }
+);

@@ -1,0 +1,130 @@
+//! Allocating, registering and freeing memory.
+
+use warpsim::device::MemoryKind;
+
+use super::prelude::*;
+use super::transfer::{Extent, PitchedPointer};
+use crate::properties::PITCH_ALIGNMENT;
+use crate::registry::is_mapped;
+
+fn allocate(call: Call, out: Out<Address>, size: u64, kind: MemoryKind) -> Status {
+    let mut session = call.session()?;
+    out.set(0)?;
+    if size == 0 {
+        return Code::InvalidValue.unless(!call.is_driver() || kind == MemoryKind::Pinned);
+    }
+    out.set(session.device.allocate(size, kind)?)
+}
+
+fn free(call: Call, address: Address, on_host: bool) -> Status {
+    let device = &mut call.session()?.device;
+    if address == 0 {
+        return Ok(device.check()?);
+    }
+    let found = device.allocation(address);
+    Code::InvalidValue.unless(found.is_some_and(|found| found.is_on_host() == on_host))?;
+    Ok(device.free(address)?)
+}
+
+/// The pitch for rows of `width` bytes, and the size of `rows` of them.
+pub fn pitched(width: u64, rows: u64) -> Result<(u64, u64)> {
+    let pitch = width.checked_next_multiple_of(PITCH_ALIGNMENT);
+    let both = pitch.and_then(|pitch| Some((pitch, pitch.checked_mul(rows)?)));
+    both.ok_or(Code::MemoryAllocation.into())
+}
+
+runtime!(
+    #[doc(alias = "cuMemAlloc_v2")]
+    fn cudaMalloc(call: Call, out: Out<Address>, size: u64) -> Status {
+        allocate(call, out, size, MemoryKind::Device)
+    }
+
+    /// All pinned memory is mapped and portable, so the flags of the longer forms change nothing.
+    #[doc(alias("cudaHostAlloc", "cuMemAllocHost_v2", "cuMemHostAlloc"))]
+    fn cudaMallocHost(call: Call, out: Out<Address>, size: u64) -> Status {
+        allocate(call, out, size, MemoryKind::Pinned)
+    }
+
+    #[doc(alias = "cuMemAllocManaged")]
+    fn cudaMallocManaged(call: Call, out: Out<Address>, size: u64) -> Status {
+        allocate(call, out, size, MemoryKind::Managed)
+    }
+
+    #[doc(alias = "cuMemAllocPitch_v2")]
+    fn cudaMallocPitch(
+        call: Call,
+        out: Out<Address>,
+        pitch: Out<u64>,
+        width: u64,
+        height: u64,
+    ) -> Status {
+        let (row, size) = pitched(width, height)?;
+        pitch.set(row)?;
+        cudaMalloc(call, out, size)
+    }
+
+    fn cudaMalloc3D(call: Call, out: Out<PitchedPointer>, extent: Extent) -> Status {
+        let [width, height, depth] = extent.0;
+        let (pitch, size) = pitched(width, height.saturating_mul(depth))?;
+        out.check()?;
+        let address = match size {
+            0 => 0,
+            _ => call.session()?.device.allocate(size, MemoryKind::Device)?,
+        };
+        out.set(PitchedPointer {
+            address,
+            pitch,
+            width,
+            height,
+        })
+    }
+
+    #[doc(alias = "cuMemFree_v2")]
+    fn cudaFree(call: Call, address: Address) -> Status {
+        free(call, address, false)
+    }
+
+    #[doc(alias = "cuMemFreeHost")]
+    fn cudaFreeHost(call: Call, address: Address) -> Status {
+        free(call, address, true)
+    }
+
+    #[doc(alias("cuMemHostRegister", "cuMemHostRegister_v2"))]
+    fn cudaHostRegister(call: Call, host: Address, size: u64, flags: u32) -> Status {
+        const PORTABLE_OR_MAPPED: u32 = 3;
+        if flags & !PORTABLE_OR_MAPPED != 0 {
+            return Err(unsupported("registering read-only or I/O memory"));
+        }
+        Code::InvalidValue.unless(is_mapped(host, size))?;
+        // SAFETY: the range exists, and CUDA requires the program to keep it until it unregisters.
+        unsafe { call.session()?.device.register_host(host as *mut u8, size) }?;
+        Ok(())
+    }
+
+    #[doc(alias = "cuMemHostUnregister")]
+    fn cudaHostUnregister(call: Call, host: Address) -> Status {
+        Ok(call.session()?.device.unregister_host(host as *mut u8)?)
+    }
+
+    #[doc(alias = "cuMemGetInfo_v2")]
+    fn cudaMemGetInfo(call: Call, free: Out<u64>, total: Out<u64>) -> Status {
+        let device = &call.session()?.device;
+        free.offer(device.free_memory());
+        total.offer(device.config().dram.size.0);
+        Ok(())
+    }
+
+    /// Managed memory never migrates, so a hint about where it should be has nothing to change.
+    #[doc(alias("cudaMemAdvise_v2", "cuMemAdvise", "cuMemAdvise_v2"))]
+    #[doc(alias("cudaMemPrefetchAsync", "cudaMemPrefetchAsync_v2"))]
+    #[doc(alias("cuMemPrefetchAsync", "cuMemPrefetchAsync_v2"))]
+    fn cudaMemAdvise(call: Call, address: Address) -> Status {
+        let kind = call.session()?.device.allocation(address).map(|a| a.kind);
+        Code::InvalidValue.unless(kind == Some(MemoryKind::Managed))
+    }
+
+    #[doc(alias = "cuStreamAttachMemAsync")]
+    fn cudaStreamAttachMemAsync(call: Call, _stream: Address, address: Address) -> Status {
+        cudaMemAdvise(call, address)
+    }
+);

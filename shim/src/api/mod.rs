@@ -1,0 +1,32 @@
+//! The exported functions, by topic, with the runtime's and the driver's side by side.
+//!
+//! The build script reads the files of this folder to learn which calls are modelled.
+
+pub mod arrays;
+pub mod context;
+mod copies;
+mod device;
+mod entry_points;
+mod errors;
+mod events;
+mod export_tables;
+mod fills;
+mod kernels;
+mod launches;
+mod memory;
+mod modules;
+mod pointers;
+pub mod preferences;
+mod registration;
+mod streams;
+pub mod texture_references;
+mod textures;
+mod transfer;
+
+/// What nearly every topic uses.
+mod prelude {
+    pub use crate::export::{Call, Plain};
+    pub use crate::ffi::{Address, Out, Text};
+    pub use crate::session::Session;
+    pub use crate::status::{Code, Result, Status, unsupported};
+}

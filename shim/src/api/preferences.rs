@@ -1,0 +1,88 @@
+//! Limits, cache preferences and device flags. A program reads back what it set, but the model
+//! takes none of them into account.
+
+use super::prelude::*;
+
+pub struct Preferences {
+    /// By `cudaLimit`: stack, printf buffer, heap, nesting depth, pending launches, L2 fetch size
+    /// and persisting L2.
+    limits: [u64; 7],
+    cache: u32,
+    bank_size: u32,
+    pub flags: u32,
+}
+
+impl Default for Preferences {
+    fn default() -> Self {
+        Self {
+            limits: [1 << 10, 1 << 20, 8 << 20, 2, 2048, 64, 0],
+            cache: 0,
+            bank_size: 1,
+            flags: 0,
+        }
+    }
+}
+
+impl Preferences {
+    fn limit(&mut self, which: u32) -> Result<&mut u64> {
+        let limit = self.limits.get_mut(which as usize);
+        limit.ok_or(Code::UnsupportedLimit.into())
+    }
+}
+
+runtime!(
+    #[doc(alias("cudaThreadGetLimit", "cuCtxGetLimit"))]
+    fn cudaDeviceGetLimit(call: Call, out: Out<u64>, which: u32) -> Status {
+        out.set(*call.session()?.state.preferences.limit(which)?)
+    }
+
+    #[doc(alias("cudaThreadSetLimit", "cuCtxSetLimit"))]
+    fn cudaDeviceSetLimit(call: Call, which: u32, value: u64) -> Status {
+        *call.session()?.state.preferences.limit(which)? = value;
+        Ok(())
+    }
+
+    #[doc(alias("cudaThreadGetCacheConfig", "cuCtxGetCacheConfig"))]
+    fn cudaDeviceGetCacheConfig(call: Call, out: Out<u32>) -> Status {
+        out.set(call.session()?.state.preferences.cache)
+    }
+
+    #[doc(alias("cudaThreadSetCacheConfig", "cuCtxSetCacheConfig"))]
+    fn cudaDeviceSetCacheConfig(call: Call, preference: u32) -> Status {
+        Code::InvalidValue.unless(preference <= 3)?;
+        call.session()?.state.preferences.cache = preference;
+        Ok(())
+    }
+
+    #[doc(alias = "cuCtxGetSharedMemConfig")]
+    fn cudaDeviceGetSharedMemConfig(call: Call, out: Out<u32>) -> Status {
+        out.set(call.session()?.state.preferences.bank_size)
+    }
+
+    #[doc(alias = "cuCtxSetSharedMemConfig")]
+    fn cudaDeviceSetSharedMemConfig(call: Call, bank_size: u32) -> Status {
+        Code::InvalidValue.unless(bank_size <= 2)?;
+        call.session()?.state.preferences.bank_size = bank_size.max(1);
+        Ok(())
+    }
+
+    #[doc(alias = "cuCtxGetFlags")]
+    fn cudaGetDeviceFlags(call: Call, out: Out<u32>) -> Status {
+        const MAP_HOST: u32 = 8;
+        out.set(call.session()?.state.preferences.flags | MAP_HOST)
+    }
+
+    #[doc(alias = "cuCtxSetFlags")]
+    fn cudaSetDeviceFlags(call: Call, flags: u32) -> Status {
+        call.session()?.state.preferences.flags = flags;
+        Ok(())
+    }
+);
+
+driver!(
+    #[doc(alias = "cuDevicePrimaryCtxSetFlags")]
+    fn cuDevicePrimaryCtxSetFlags_v2(call: Call, ordinal: i32, flags: u32) -> Status {
+        call.session_of(ordinal)?.state.preferences.flags = flags;
+        Ok(())
+    }
+);

@@ -1,0 +1,166 @@
+//! What every copy does: finds out where its two ends are, and moves the rows between them.
+
+use std::borrow::Cow;
+use std::{ptr, slice};
+
+use warpsim::Diagnostic;
+use warpsim::device::{Region, Stream};
+
+use super::prelude::*;
+use super::streams::StreamName;
+
+/// `cudaMemcpyKind`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Direction(u32);
+
+impl Direction {
+    pub const TO_DEVICE: Self = Self(1);
+    pub const TO_HOST: Self = Self(2);
+    pub const ON_DEVICE: Self = Self(3);
+    pub const INFERRED: Self = Self(4);
+}
+
+/// `cudaExtent` and `cudaPos`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Extent(pub [u64; 3]);
+
+/// `cudaPitchedPtr`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct PitchedPointer {
+    pub address: Address,
+    pub pitch: u64,
+    pub width: u64,
+    pub height: u64,
+}
+
+impl PitchedPointer {
+    /// The box of `extent` at `origin`, both with their first element in bytes.
+    pub fn region(self, origin: [u64; 3], extent: [u64; 3]) -> Region {
+        let pitch = [self.pitch, self.pitch.saturating_mul(self.height)];
+        let offsets = [1, pitch[0], pitch[1]].into_iter().zip(origin);
+        let address = offsets.fold(self.address, |at, (step, n)| {
+            at.saturating_add(step.saturating_mul(n))
+        });
+        Region {
+            address,
+            extent,
+            pitch,
+        }
+    }
+}
+
+/// Copies in `stream`, or else in the default stream and waits. A region that is not the device's
+/// is memory of the program's, which CUDA's contract makes valid.
+pub fn copy(
+    call: Call,
+    to: Region,
+    from: Region,
+    direction: Direction,
+    stream: Option<StreamName>,
+) -> Status {
+    Code::InvalidMemcpyDirection.unless(direction.0 <= Direction::INFERRED.0)?;
+    let mut session = call.session()?;
+    if to.bytes() == 0 {
+        return Ok(session.device.check()?);
+    }
+    let to_device = matches!(direction, Direction::TO_DEVICE | Direction::ON_DEVICE);
+    let from_device = matches!(direction, Direction::TO_HOST | Direction::ON_DEVICE);
+    let ends = (
+        session.on_device(to, to_device)?,
+        session.on_device(from, from_device)?,
+    );
+    let wait = stream.is_none();
+    let stream = session.stream(call, stream.unwrap_or_default());
+    // SAFETY: `on_device` has ruled out null, and the program vouches for the rest.
+    unsafe { session.transfer(stream, to, from, ends, wait) }
+}
+
+impl Session {
+    /// The region as the device sees it, or `None` if it is pageable host memory.
+    pub fn on_device(&mut self, region: Region, required: bool) -> Result<Option<Region>> {
+        let [width, height, _] = region.extent;
+        Code::InvalidPitchValue.unless(height == 1 || width <= region.pitch[0])?;
+        if let Some(address) = self.device.device_address(region.address) {
+            let region = Region { address, ..region };
+            self.device.check_region(region)?;
+            return Ok(Some(region));
+        }
+        if required || region.address == 0 {
+            let cause = format!("{:#x} is not the address of device memory", region.address);
+            let error = Diagnostic::error(cause).help("check the pointers and the direction");
+            return Err(Code::InvalidValue.because(error));
+        }
+        Code::InvalidValue.unless(isize::try_from(region.span()).is_ok())?;
+        Ok(None)
+    }
+
+    /// # Safety
+    ///
+    /// Each region that has no counterpart in `ends` must be valid host memory.
+    unsafe fn transfer(
+        &mut self,
+        stream: Stream,
+        to: Region,
+        from: Region,
+        ends: (Option<Region>, Option<Region>),
+        wait: bool,
+    ) -> Status {
+        let device = &mut self.device;
+        // SAFETY: each use is of a region that the caller vouches for.
+        unsafe {
+            match ends {
+                (Some(to), Some(from)) => device.copy(stream, to, from)?,
+                (Some(to), None) if wait => device.write_region(stream, to, &packed(from))?,
+                (Some(to), None) => device.write_async(stream, to, packed(from).into_owned())?,
+                // As on hardware, a copy to pageable memory is finished when the call returns.
+                (None, Some(from)) if to.span() == to.bytes() => {
+                    let bytes = slice::from_raw_parts_mut(to.address as _, to.bytes() as _);
+                    device.read_region(stream, from, bytes)?;
+                }
+                (None, Some(from)) => {
+                    let mut bytes = vec![0; from.bytes() as usize];
+                    device.read_region(stream, from, &mut bytes)?;
+                    unpack(&bytes, to);
+                }
+                (None, None) => {
+                    device.synchronize_stream(stream)?;
+                    // The two may overlap, so the bytes go through a buffer.
+                    let bytes = Vec::from(packed(from));
+                    unpack(&bytes, to);
+                }
+            }
+        }
+        if wait {
+            device.synchronize_stream(stream)?;
+        }
+        Ok(())
+    }
+}
+
+/// The rows of a host region, one after the other.
+///
+/// # Safety
+///
+/// The rows must be readable for `'a`.
+unsafe fn packed<'a>(region: Region) -> Cow<'a, [u8]> {
+    // SAFETY: it is called for rows, or for all of a region that has no gaps.
+    let bytes = |at, len| unsafe { slice::from_raw_parts(at as *const u8, len as usize) };
+    if region.span() == region.bytes() {
+        return bytes(region.address, region.bytes()).into();
+    }
+    let rows = region.rows().map(|row| bytes(row, region.extent[0]));
+    rows.collect::<Vec<_>>().concat().into()
+}
+
+/// # Safety
+///
+/// The rows of `to` must be writable, and apart from `bytes`.
+unsafe fn unpack(bytes: &[u8], to: Region) {
+    for (address, row) in to.rows().zip(bytes.chunks(to.extent[0] as usize)) {
+        // SAFETY: the caller vouches for the row.
+        unsafe { ptr::copy_nonoverlapping(row.as_ptr(), address as *mut u8, row.len()) };
+    }
+}

@@ -1,0 +1,124 @@
+//! The one way in from C: declares an exported function, stops panics, and numbers its error.
+//!
+//! A function is written once and takes a [`Call`] first. `#[doc(alias = "name")]`, on one line,
+//! exports it under another name too, which may be the driver's if the arguments are the same.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use warpsim::Diagnostic;
+
+use crate::ffi::Text;
+use crate::status::{Code, Failure, Status, tell_once, unsupported};
+
+/// How the program reached a function.
+#[derive(Clone, Copy, Debug)]
+pub struct Call {
+    /// The version of the runtime that it linked to, or 0 for the driver.
+    pub version: u32,
+    /// The null stream means the calling thread's own.
+    pub per_thread: bool,
+}
+
+thread_local! {
+    /// What `cudaGetLastError` returns.
+    pub static LAST_ERROR: Cell<Code> = const { Cell::new(Code::Success) };
+}
+
+impl Call {
+    pub fn is_driver(self) -> bool {
+        self.version == 0
+    }
+
+    pub fn enter<R: Reply>(self, name: &str, body: impl FnOnce() -> R) -> R::C {
+        let result = catch_unwind(AssertUnwindSafe(body)).ok();
+        if result.is_none() {
+            let error = Diagnostic::error(format!("warpsim failed internally in {name}"));
+            tell_once(error.help("this is a bug in warpsim; RUST_BACKTRACE=1 shows where"));
+        }
+        R::reply(result, self)
+    }
+}
+
+/// What an exported function can return.
+pub trait Reply: Sized {
+    type C;
+
+    /// Converts a result, or stands in for the one that a panic prevented.
+    fn reply(result: Option<Self>, call: Call) -> Self::C;
+}
+
+impl Reply for Status {
+    type C = i32;
+
+    fn reply(result: Option<Self>, call: Call) -> i32 {
+        let Err(Failure { code, message }) = result.unwrap_or(Err(Code::Unknown.into())) else {
+            return 0;
+        };
+        if let Some(message) = message {
+            tell_once(*message);
+        }
+        if !call.is_driver() && code != Code::NotReady {
+            LAST_ERROR.set(code);
+        }
+        code.number(call)
+    }
+}
+
+/// A result that is not a status.
+pub struct Plain<T>(pub T);
+
+impl<T: Default> Reply for Plain<T> {
+    type C = T;
+
+    fn reply(result: Option<Self>, _: Call) -> T {
+        result.map_or_else(T::default, |plain| plain.0)
+    }
+}
+
+/// Exports functions to every runtime in `versions.rs`, and to the driver for their aliases.
+macro_rules! runtime {
+    ($($items:tt)*) => {
+        export!([0 13000 12080 11080 10020 10010 10000 9020 9010 9000] $($items)*);
+    };
+}
+
+/// Exports functions to the driver alone.
+macro_rules! driver {
+    ($($items:tt)*) => { export!([0] $($items)*); };
+}
+
+macro_rules! export {
+    ($versions:tt $($(#[$meta:meta])* fn $name:ident $arguments:tt -> $reply:ty $body:block)*) => {$(
+        $(#[$meta])*
+        #[allow(non_snake_case, clippy::too_many_arguments)]
+        #[inline(never)]
+        pub fn $name $arguments -> $reply $body
+
+        export!(@each $versions $name $arguments $reply);
+    )*};
+    (@each [$($version:literal)*] $name:ident $arguments:tt $reply:ty) => {$(
+        export!(@one $version "_" false $name $arguments $reply);
+        export!(@one $version "_ptsz_" true $name $arguments $reply);
+    )*};
+    (@one $version:literal $infix:literal $per_thread:literal $name:ident
+        ($call:tt: Call $(, $argument:ident: $type:ty)* $(,)?) $reply:ty
+    ) => {
+        const _: () = {
+            use $crate::export::{Call, Reply};
+
+            #[unsafe(export_name = concat!("ws_", $version, $infix, stringify!($name)))]
+            extern "C" fn entry($($argument: $type),*) -> <$reply as Reply>::C {
+                let call = Call { version: $version, per_thread: $per_thread };
+                call.enter(stringify!($name), || $name(call $(, $argument)*))
+            }
+        };
+    };
+}
+
+runtime!(
+    /// Where the stand-ins send every call that is not modelled.
+    fn refuse(_: Call, name: Text) -> Status {
+        Err(unsupported(name.get()?))
+    }
+);
