@@ -8,7 +8,7 @@ use super::modifiers::Modifiers;
 use super::names::Binding;
 use super::operands::exactly;
 use crate::ir::Scalar::U32;
-use crate::ir::{Barrier, Control, Operation, Source, WarpOp};
+use crate::ir::{Barrier, Control, Operand, Operation, Source, WarpOp};
 
 impl Builder<'_, '_> {
     fn label(&self, name: &str) -> Result<u32, Problem> {
@@ -104,6 +104,9 @@ impl Builder<'_, '_> {
             _ => return Err("it has too few operands".into()),
         };
         let mut sources = self.sources(numbers, &[U32; 2][..numbers.len().clamp(1, 2)])?;
+        if matches!(sources[0].operand, Operand::Immediate(16..)) {
+            return Err("barriers are numbered from 0 to 15".into());
+        }
         sources.resize(2, Source::ZERO);
         sources.push(condition);
         self.emit(

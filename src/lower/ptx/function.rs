@@ -130,7 +130,12 @@ impl Builder<'_, '_> {
                     self.declare(variable)
                         .map_err(|problem| self.error(&variable.name, problem))?;
                 }
-                Statement::Label(_) => {
+                Statement::Label(name) => {
+                    // A label's name is bound to the last of its definitions.
+                    if matches!(self.find(name), Some(Binding::Label(last)) if last as usize != next_label)
+                    {
+                        return Err(self.error(name, "this label is defined twice".into()));
+                    }
                     self.labels[next_label] = self.unit.program.code.len() as u32;
                     next_label += 1;
                 }
