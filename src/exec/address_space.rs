@@ -8,6 +8,10 @@ use std::io;
 use std::ops::Range;
 use std::ptr;
 
+/// Mappings up to this size ask for huge pages, without which first touches take longer than the
+/// simulation. Larger ones may well be used sparsely, and would then be committed needlessly.
+const DENSE: u64 = 1 << 30;
+
 /// An access that reached memory which is not mapped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("device address {address:#x} is not mapped")]
@@ -81,6 +85,10 @@ impl AddressSpace {
     pub fn map_device(&mut self, address: u64, len: u64) -> io::Result<()> {
         let len = self.vacant(address, len)?;
         let mapping = anonymous(0, len, 0)?;
+        if len <= DENSE {
+            // SAFETY: this is advice about a mapping that we just made; if it is refused, nothing changes.
+            unsafe { libc::madvise(mapping.host as *mut _, len as usize, libc::MADV_HUGEPAGE) };
+        }
         self.insert(address, mapping);
         Ok(())
     }

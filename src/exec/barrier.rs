@@ -28,7 +28,11 @@ impl Block {
         let paths = &self.warps[index].paths;
         if paths.live == 0 {
             self.live &= !(1 << index);
-            (0..BARRIERS).for_each(|barrier| self.try_open(barrier, context));
+            for barrier in 0..BARRIERS {
+                if self.barriers[barrier].warps != 0 {
+                    self.try_open(barrier, context);
+                }
+            }
         } else if paths
             .parked
             .iter()
@@ -36,7 +40,10 @@ impl Block {
         {
             self.arrive(index, context);
         }
-        if self.live != 0 && lanes(self.live).all(|warp| self.warps[warp].paths.active == 0) {
+        // The warps after this one are the likeliest to be running.
+        let after =
+            lanes(self.live.rotate_right(index as u32)).map(|ahead| (index + ahead) % LANES);
+        if self.live != 0 && { after }.all(|warp| self.warps[warp].paths.active == 0) {
             return Err(FaultKind::Deadlock(self.waiting_places(context)));
         }
         Ok(())
@@ -57,9 +64,11 @@ impl Block {
                 barrier = number as usize % BARRIERS;
                 self.barriers[barrier].expected = threads.div_ceil(LANES as u32);
             }
-            self.barriers[barrier].threads += path.lanes.count_ones();
-            self.barriers[barrier].votes +=
-                (registers.condition(&op.operands, 2) & path.lanes).count_ones();
+            if op.operation != Operation::Control(Control::Barrier(Barrier::Wait)) {
+                self.barriers[barrier].threads += path.lanes.count_ones();
+                self.barriers[barrier].votes +=
+                    (registers.condition(&op.operands, 2) & path.lanes).count_ones();
+            }
             waits |= op.operation != Operation::Control(Control::Barrier(Barrier::Arrive));
         }
         self.barriers[barrier].warps += 1;
@@ -85,7 +94,7 @@ impl Block {
         } else {
             expected
         };
-        if warps == 0 || warps < expected && !(some_exited && waiting == self.live) {
+        if warps < expected && !(some_exited && waiting == self.live) {
             return;
         }
         self.barriers[barrier] = Arrivals::default();

@@ -10,6 +10,9 @@ use super::registers::LaneMask;
 /// Turns of a polling loop, with no lane leaving it, after which it counts as a wait.
 const SPINS: u32 = 16;
 
+/// The most calls that can be nested.
+pub const MAX_DEPTH: u32 = 4096;
+
 /// One call's registers, named by their index in the warp, and how deep that call is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FrameId {
@@ -68,6 +71,7 @@ impl Paths {
     }
 
     /// Takes `lanes` out of the running ones, to wait at `pc` of `frame`.
+    #[inline(always)]
     pub fn park_in(&mut self, frame: FrameId, lanes: LaneMask, pc: u32, rank: u32, state: State) {
         if lanes != 0 {
             self.active &= !lanes;
@@ -82,6 +86,7 @@ impl Paths {
     }
 
     /// Has `lanes` wait at the current instruction.
+    #[inline(always)]
     pub fn block(&mut self, lanes: LaneMask, state: State) {
         self.park_in(self.frame, lanes, self.pc, 0, state);
     }
@@ -109,9 +114,30 @@ impl Paths {
         let rank = if backward { to.loop_rank } else { to.rank };
         let spinning = backward && std::mem::take(&mut self.polled) && self.spin(lanes);
         let taking_turns = backward && self.parked.iter().any(|path| path.state == State::Yielded);
-        if lanes == self.active && rank < self.limit && !spinning && !taking_turns {
-            self.pc = target;
-            return false;
+        if !spinning && !taking_turns {
+            if lanes == self.active && rank < self.limit {
+                self.pc = target;
+                return false;
+            }
+            // A split whose first half comes before all that waits needs no search.
+            let next = self.pc + 1;
+            if lanes != self.active
+                && let next_rank = ops[next as usize].rank
+                && next_rank.min(rank) < self.limit
+            {
+                let (taken, fallen) = (
+                    (lanes, target, rank),
+                    (self.active & !lanes, next, next_rank),
+                );
+                let (first, (lanes, pc, rank)) = if rank < next_rank {
+                    (taken, fallen)
+                } else {
+                    (fallen, taken)
+                };
+                self.park_in(self.frame, lanes, pc, rank, State::Ready);
+                (self.pc, self.limit) = (first.1, self.limit.min(rank));
+                return false;
+            }
         }
         let state = if spinning || taking_turns {
             State::Yielded
@@ -134,7 +160,15 @@ impl Paths {
     }
 
     /// Lets the waiting paths that `chosen` picks go on after their instruction.
+    #[inline]
     pub fn release(&mut self, ops: &[Op], chosen: impl Fn(&Path) -> bool) {
+        if let (0, [only]) = (self.active, &self.parked[..])
+            && chosen(only)
+        {
+            (self.active, self.pc, self.frame, self.limit) =
+                (only.lanes, only.pc + 1, only.frame, u32::MAX);
+            return self.parked.clear();
+        }
         for path in self.parked.iter_mut().filter(|path| chosen(path)) {
             path.pc += 1;
             (path.rank, path.state) = (ops[path.pc as usize].rank, State::Ready);
@@ -145,16 +179,15 @@ impl Paths {
     /// Picks the lanes that run next.
     #[inline(never)]
     pub fn reschedule(&mut self, ops: &[Op]) {
+        let priority = |frame: FrameId, rank: u32| {
+            u64::from(MAX_DEPTH - frame.depth) << 51
+                | u64::from(frame.index) << 32
+                | u64::from(rank)
+        };
+        let mut first = (u64::MAX, self.pc, self.frame);
         if self.active != 0 {
-            self.park_in(
-                self.frame,
-                self.active,
-                self.pc,
-                ops[self.pc as usize].rank,
-                State::Ready,
-            );
-        }
-        if self.parked.iter().all(|path| path.state != State::Ready) {
+            first.0 = priority(self.frame, ops[self.pc as usize].rank);
+        } else if self.parked.iter().all(|path| path.state != State::Ready) {
             for path in self
                 .parked
                 .iter_mut()
@@ -163,23 +196,33 @@ impl Paths {
                 path.state = State::Ready;
             }
         }
-        let ready = self.parked.iter().filter(|path| path.state == State::Ready);
-        let Some(&first) =
-            ready.min_by_key(|path| (!path.frame.depth, path.frame.index, path.rank))
-        else {
-            return;
-        };
-        (self.pc, self.frame, self.limit) = (first.pc, first.frame, u32::MAX);
-        self.parked.retain(|path| {
-            if path.state != State::Ready || path.frame != first.frame {
-                return true;
+        for path in self.parked.iter().filter(|path| path.state == State::Ready) {
+            if priority(path.frame, path.rank) < first.0 {
+                first = (priority(path.frame, path.rank), path.pc, path.frame);
             }
-            if path.pc == first.pc {
-                self.active |= path.lanes;
+        }
+        let (_, pc, frame) = first;
+        if self.active != 0 && (pc, frame) != (self.pc, self.frame) {
+            self.park_in(
+                self.frame,
+                self.active,
+                self.pc,
+                ops[self.pc as usize].rank,
+                State::Ready,
+            );
+        }
+
+        (self.pc, self.frame, self.limit) = (pc, frame, u32::MAX);
+        for at in (0..self.parked.len()).rev() {
+            let path = &self.parked[at];
+            if path.state != State::Ready || path.frame != frame {
+                continue;
+            }
+            if path.pc == pc {
+                self.active |= self.parked.swap_remove(at).lanes;
             } else {
                 self.limit = self.limit.min(path.rank);
             }
-            path.pc != first.pc
-        });
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The host's vector instruction sets, and the choice among them at run time.
 //!
-//! Lane loops are ordinary Rust, compiled once per instruction set. Only the two steps that
-//! compilers vectorise badly, between masks and rows, are written with intrinsics.
+//! Lane loops are ordinary Rust, compiled once per instruction set. Only the few steps that
+//! compilers vectorise badly are written with intrinsics.
 
 use super::registers::{LaneMask, Row};
 
@@ -87,6 +87,29 @@ pub trait Isa: Sized + 'static {
         }
     }
 
+    /// Whether all lanes are zero.
+    #[inline(always)]
+    fn is_zero(row: &Row) -> bool {
+        row.iter().fold(0, |any, word| any | word) == 0
+    }
+
+    /// Reads the word at `base` plus each lane's offset.
+    ///
+    /// # Safety
+    ///
+    /// Those words must be readable.
+    #[inline(always)]
+    unsafe fn gather(base: *const u8, offsets: &Row, into: &mut Row) {
+        for (word, &offset) in into.iter_mut().zip(offsets) {
+            // SAFETY: the caller vouches for it.
+            *word = unsafe {
+                base.wrapping_add(offset as usize)
+                    .cast::<u32>()
+                    .read_unaligned()
+            };
+        }
+    }
+
     /// The lanes whose top bit is set.
     #[inline(always)]
     fn signs(row: &Row) -> LaneMask {
@@ -119,6 +142,35 @@ pub mod x86 {
         #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
         unsafe fn enter<R: Routine<A, B, C, D>, A, B, C, D>(a: A, b: B, c: C, d: D) -> R::Output {
             R::run::<Self>(a, b, c, d)
+        }
+
+        #[inline(always)]
+        fn is_zero(row: &Row) -> bool {
+            // SAFETY: the host has AVX2, and the four parts make up the row.
+            unsafe {
+                let [a, b, c, d] = row.as_ptr().cast::<[__m256i; 4]>().read_unaligned();
+                let any = _mm256_or_si256(_mm256_or_si256(a, b), _mm256_or_si256(c, d));
+                _mm256_testz_si256(any, any) != 0
+            }
+        }
+
+        /// The gather instruction is slow on many processors, and a row that is stored word by word
+        /// stalls the vector load that follows. So the words are put together in registers.
+        #[inline(always)]
+        unsafe fn gather(base: *const u8, offsets: &Row, into: &mut Row) {
+            for first in [0, 8, 16, 24] {
+                // SAFETY: the host has AVX2, and the caller vouches for the words.
+                unsafe {
+                    let at = |lane: usize| {
+                        base.wrapping_add(offsets[first + lane] as usize)
+                            .cast::<i32>()
+                            .read_unaligned()
+                    };
+                    let eight =
+                        _mm256_setr_epi32(at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7));
+                    _mm256_storeu_si256(into.as_mut_ptr().add(first).cast(), eight);
+                }
+            }
         }
 
         #[inline(always)]
@@ -156,6 +208,17 @@ pub mod x86 {
         #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,fma,bmi1,bmi2,lzcnt,popcnt")]
         unsafe fn enter<R: Routine<A, B, C, D>, A, B, C, D>(a: A, b: B, c: C, d: D) -> R::Output {
             R::run::<Self>(a, b, c, d)
+        }
+
+        #[inline(always)]
+        fn is_zero(row: &Row) -> bool {
+            Avx2::is_zero(row)
+        }
+
+        #[inline(always)]
+        unsafe fn gather(base: *const u8, offsets: &Row, into: &mut Row) {
+            // SAFETY: the caller vouches for the words, and AVX-512 comes with AVX2.
+            unsafe { Avx2::gather(base, offsets, into) }
         }
 
         #[inline(always)]

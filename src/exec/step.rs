@@ -128,6 +128,12 @@ impl Block {
                     Status::Running
                 })
             }
+            (_, Operation::Control(Control::Barrier(_))) if mask == warp.paths.live => {
+                warp.paths.block(mask, State::AtBarrier);
+                self.settle(index, context)
+                    .map(|()| Status::Running)
+                    .map_err(|kind| Stop::fault(mask.trailing_zeros() as usize, kind))
+            }
             _ => self.execute_other(index, context, op, mask),
         };
         match outcome {

@@ -2,14 +2,12 @@
 
 use super::collective::Contributions;
 use super::kernel::{Op, destination_slot};
-use super::paths::{FrameId, Path, Paths, State};
+use super::paths::{FrameId, MAX_DEPTH, Path, Paths, State};
 use super::registers::{AlignedRow, LANES, LaneMask, Registers, lanes, prepare_frame};
 use super::simd::Portable;
 use super::{FaultKind, Grid, matrix};
 use crate::ir::{Function, Operation, WarpOp};
 
-/// The most calls that can be nested.
-const MAX_DEPTH: u32 = 4096;
 /// The most local memory that a thread can have, as on hardware.
 const MAX_LOCAL_BYTES: u32 = 512 << 10;
 

@@ -99,7 +99,7 @@ pub struct Port {
     capacity: u32,
     credits: u32,
     /// When the credits that are on their way back arrive.
-    returning: Vec<Cycle>,
+    returning: BinaryHeap<Reverse<Cycle>>,
     replies: BinaryHeap<Reverse<Reply>>,
     /// The requests sent since the slices last collected them.
     pub sent: Vec<Request>,
@@ -114,7 +114,7 @@ impl Port {
             crossing: crossing(config),
             capacity: config.crossbar.queue,
             credits: config.crossbar.queue,
-            returning: Vec::new(),
+            returning: BinaryHeap::new(),
             replies: BinaryHeap::new(),
             sent: Vec::new(),
         }
@@ -129,21 +129,18 @@ impl Port {
     /// Whether a request can be sent at `now`.
     #[inline]
     pub fn has_credit(&mut self, now: Cycle) -> bool {
-        if self.credits == 0 {
-            let before = self.returning.len();
-            self.returning.retain(|arrival| *arrival > now);
-            self.credits = (before - self.returning.len()) as u32;
+        if self.credits == 0 && self.next_credit() <= now {
+            self.returning.pop();
+            self.credits = 1;
         }
         self.credits > 0
     }
 
     /// When a sender that found no credit should look again.
+    #[inline]
     pub fn next_credit(&self) -> Cycle {
-        if self.credits > 0 {
-            NEVER
-        } else {
-            self.returning.iter().copied().min().unwrap_or(NEVER)
-        }
+        let next = self.returning.peek().filter(|_| self.credits == 0);
+        next.map_or(NEVER, |Reverse(arrival)| *arrival)
     }
 
     /// Sends `request`, whose `arrival` is the time now, and gives its data bytes.
@@ -161,7 +158,7 @@ impl Port {
     }
 
     pub fn expect_credit(&mut self, arrival: Cycle) {
-        self.returning.push(arrival);
+        self.returning.push(Reverse(arrival));
     }
 
     pub fn expect_reply(&mut self, reply: Reply) {

@@ -1,11 +1,14 @@
 //! The 32 addresses of a warp's access, and moving data by them.
 
 use crate::exec::registers::{LANES, LaneMask, Registers, Row, Slot, row_of};
-use crate::exec::simd::Isa;
+use crate::exec::simd::{Isa, Portable};
 
 /// One address per lane. Lanes that take no part repeat the first that does, so that the whole warp
 /// can be checked and loaded without looking at the mask.
-#[derive(Clone, Debug)]
+///
+/// The hot paths fill it in place: moving it costs more than most accesses.
+#[derive(Clone, Debug, Default)]
+#[repr(C, align(32))]
 pub struct Addresses {
     /// The low words.
     pub low: Row,
@@ -25,75 +28,50 @@ pub(super) enum Pattern {
     Scattered,
 }
 
-/// What one pass over the low words finds.
-#[derive(Clone, Copy)]
-pub(super) struct Extent {
-    pub pattern: Pattern,
-    pub lowest: u32,
-    pub highest: u32,
-    pub aligned: bool,
-}
-
-/// Whether `word` is zero for all lanes, in a form that vectorises.
-#[inline(always)]
-fn all_zero(word: impl Fn(usize) -> u32) -> bool {
-    let mut any = 0;
-    for lane in 0..LANES {
-        any |= word(lane);
-    }
-    any == 0
-}
-
 impl Addresses {
-    /// The addresses in a pair of registers, plus `offset`.
+    /// Makes them the addresses in a pair of registers, plus `offset`.
     #[inline(always)]
-    pub(super) fn wide<I: Isa>(
+    pub(super) fn set_wide<I: Isa>(
+        &mut self,
         registers: Registers,
         slots: &[Slot],
         offset: i32,
         lanes: LaneMask,
-    ) -> Self {
+    ) {
         let (base, upper) = (registers.row(slots[0]), registers.row(slots[1]));
-        let low = row_of(|lane| base[lane].wrapping_add_signed(offset));
-        let carry = |lane: usize| (offset >> 31) + i32::from(low[lane] < base[lane]);
-        let high = row_of(|lane| upper[lane].wrapping_add_signed(carry(lane)));
-        Addresses {
-            low,
-            high,
-            lanes: LaneMask::MAX,
+        for lane in 0..LANES {
+            self.low[lane] = base[lane].wrapping_add_signed(offset);
+            let carry = (offset >> 31) + i32::from(self.low[lane] < base[lane]);
+            self.high[lane] = upper[lane].wrapping_add_signed(carry);
         }
-        .only::<I>(lanes)
+        self.restrict::<I>(lanes);
     }
 
-    /// The addresses in one register, plus `offset`.
+    /// Makes their low words the addresses in one register, plus `offset`.
     #[inline(always)]
-    pub(super) fn narrow<I: Isa>(
+    pub(super) fn set_narrow<I: Isa>(
+        &mut self,
         registers: Registers,
         slot: Slot,
         offset: i32,
         lanes: LaneMask,
-    ) -> Self {
-        let base = registers.row(slot);
-        let low = row_of(|lane| base[lane].wrapping_add_signed(offset));
-        Addresses {
-            low,
-            high: [0; LANES],
-            lanes: LaneMask::MAX,
+    ) {
+        for (low, base) in self.low.iter_mut().zip(registers.row(slot)) {
+            *low = base.wrapping_add_signed(offset);
         }
-        .only::<I>(lanes)
+        self.restrict::<I>(lanes);
     }
 
-    /// The part of the access that `lanes` make.
+    /// Keeps the part of the access that `lanes` make.
     #[inline(always)]
-    pub(super) fn only<I: Isa>(mut self, lanes: LaneMask) -> Self {
-        if lanes != self.lanes {
+    pub(super) fn restrict<I: Isa>(&mut self, lanes: LaneMask) {
+        self.lanes = lanes;
+        if lanes != LaneMask::MAX {
             let first = lanes.trailing_zeros() as usize % LANES;
             let (low, high) = (self.low[first], self.high[first]);
             I::blend(&mut self.low, &[low; LANES], !lanes);
             I::blend(&mut self.high, &[high; LANES], !lanes);
-            self.lanes = lanes;
         }
-        self
     }
 
     /// The addresses that `address` gives for `lanes`.
@@ -113,48 +91,73 @@ impl Addresses {
         u64::from(self.low[lane]) | u64::from(self.high[lane]) << 32
     }
 
-    /// Whether all lanes are within the same 4 GiB.
-    #[inline(always)]
-    pub fn share_high_word(&self) -> bool {
-        all_zero(|lane| self.high[lane] ^ self.high[0])
-    }
-
-    /// Whether each lane's low word is `stride` above that of the lane before.
+    /// Whether each lane's address is `stride` above that of the lane before.
     #[inline(always)]
     pub fn have_stride(&self, stride: u32) -> bool {
+        self.low_stride_is::<Portable>(stride) && self.share_high_word::<Portable>()
+    }
+
+    #[inline(always)]
+    pub(super) fn share_high_word<I: Isa>(&self) -> bool {
+        I::is_zero(&row_of(|lane| self.high[lane] ^ self.high[0]))
+    }
+
+    #[inline(always)]
+    fn low_stride_is<I: Isa>(&self, stride: u32) -> bool {
         let first = self.low[0];
-        first.checked_add(31 * stride).is_some()
-            && all_zero(|lane| self.low[lane] ^ first.wrapping_add(lane as u32 * stride))
+        first.checked_add(31 * stride) == Some(self.low[31])
+            && I::is_zero(&row_of(|lane| {
+                self.low[lane] ^ first.wrapping_add(lane as u32 * stride)
+            }))
     }
 
     /// The lanes whose high word is `window`.
     #[inline(always)]
-    pub(super) fn within<I: Isa>(&self, window: u32) -> LaneMask {
-        I::signs(&row_of(|lane| {
+    pub(super) fn within(&self, window: u32) -> LaneMask {
+        Portable::signs(&row_of(|lane| {
             u32::from(self.high[lane] == window).wrapping_neg()
         })) & self.lanes
     }
 
     #[inline(always)]
-    pub(super) fn extent(&self, width: u32) -> Extent {
-        let (mut lowest, mut highest, mut bits) = (self.low[0], self.low[0], self.low[0]);
-        let pattern = if self.have_stride(width) {
-            highest += 31 * width;
+    pub(super) fn pattern<I: Isa>(&self, width: usize) -> Pattern {
+        if self.low_stride_is::<I>(width as u32) {
             Pattern::Consecutive
-        } else if self.have_stride(0) {
+        } else if self.low_stride_is::<I>(0) {
             Pattern::Uniform
         } else {
-            for low in self.low {
-                (lowest, highest, bits) = (lowest.min(low), highest.max(low), bits | low);
-            }
             Pattern::Scattered
-        };
-        Extent {
-            pattern,
-            lowest,
-            highest,
-            aligned: bits & (width - 1) == 0,
         }
+    }
+
+    /// Whether all low words are multiples of `width`, and none is above `highest`.
+    #[inline(always)]
+    pub(super) fn are_aligned_up_to<I: Isa>(
+        &self,
+        pattern: Pattern,
+        width: usize,
+        highest: u32,
+    ) -> bool {
+        let stray = |lane: usize| {
+            self.low[lane] & (width as u32 - 1) | self.low[lane].saturating_sub(highest)
+        };
+        if pattern == Pattern::Scattered {
+            I::is_zero(&row_of(stray))
+        } else {
+            stray(31) == 0
+        }
+    }
+
+    /// The lowest and the highest low word.
+    #[inline(always)]
+    pub(super) fn bounds(&self, pattern: Pattern) -> (u32, u32) {
+        let (mut lowest, mut highest) = (self.low[0], self.low[31]);
+        if pattern == Pattern::Scattered {
+            for low in &self.low {
+                (lowest, highest) = (lowest.min(*low), highest.max(*low));
+            }
+        }
+        (lowest, highest)
     }
 }
 
@@ -211,18 +214,18 @@ pub(super) unsafe fn write_lane<const W: usize, const N: usize>(
 ///
 /// # Safety
 ///
-/// From `base + extent.lowest` to `base + extent.highest + W` must be readable.
+/// `W` bytes at each of those places must be readable, and `pattern` must be that of `low`.
 #[inline(always)]
-pub(super) unsafe fn gather<const W: usize, const N: usize>(
+pub(super) unsafe fn gather<I: Isa, const W: usize, const N: usize>(
     base: *const u8,
     low: &Row,
-    extent: Extent,
+    pattern: Pattern,
     data: &mut Data<N>,
 ) {
-    let first = base.wrapping_add(extent.lowest as usize);
-    // SAFETY: every lane's bytes lie within the extent.
+    let first = base.wrapping_add(low[0] as usize);
+    // SAFETY: only the bytes of the lanes are read.
     unsafe {
-        match extent.pattern {
+        match pattern {
             Pattern::Consecutive => {
                 for lane in 0..LANES {
                     read_lane::<W, N>(first.add(lane * W), data, lane)
@@ -234,6 +237,7 @@ pub(super) unsafe fn gather<const W: usize, const N: usize>(
                     *row = [row[0]; LANES]
                 }
             }
+            Pattern::Scattered if W == 4 => I::gather(base, low, &mut data[0]),
             Pattern::Scattered => {
                 for (lane, &low) in low.iter().enumerate() {
                     read_lane::<W, N>(base.wrapping_add(low as usize), data, lane);

@@ -11,7 +11,7 @@ pub use log::Log;
 pub(super) use log::{AtomicLane, Reply};
 pub(super) use spaces::Spaces;
 
-use self::addresses::Data;
+use self::addresses::{Data, Pattern};
 use self::spaces::{blame, bounded, for_each_space};
 use super::FaultKind;
 use super::kernel::Op;
@@ -80,30 +80,29 @@ pub fn handler(op: MemoryOp, vectors: Vectors) -> Handler {
     }
 }
 
-/// The addresses of an instruction and their space, which is generic only if lanes differ in it.
+/// Fills in the addresses of an instruction, and gives their space, which is generic only if lanes
+/// differ in it.
 #[inline(always)]
 fn locate<I: Isa>(
+    addresses: &mut Addresses,
     address: Address,
     registers: Registers,
     op: &Op,
     mask: LaneMask,
-) -> (Space, Addresses) {
+) -> Space {
     let slots = &op.operands.sources;
     if !matches!(address.space, Space::Generic | Space::Global) {
-        return (
-            address.space,
-            Addresses::narrow::<I>(registers, slots[0], address.offset, mask),
-        );
+        addresses.set_narrow::<I>(registers, slots[0], address.offset, mask);
+        return address.space;
     }
-    let addresses = Addresses::wide::<I>(registers, slots, address.offset, mask);
-    let space = match addresses.high[0] {
-        _ if address.space == Space::Global || !addresses.share_high_word() => address.space,
+    addresses.set_wide::<I>(registers, slots, address.offset, mask);
+    match addresses.high[0] {
+        _ if address.space == Space::Global || !addresses.share_high_word::<I>() => address.space,
         window::SHARED => Space::Shared,
         window::LOCAL => Space::Local,
         window::PARAMETER => Space::Parameter,
         _ => Space::Global,
-    };
-    (space, addresses)
+    }
 }
 
 /// A load of `W` bytes, which are `N` words, per lane.
@@ -124,12 +123,13 @@ impl<const W: usize, const N: usize> Routine<&mut Spaces<'_>, Registers, &Op, La
         let Operation::Memory(MemoryOp::Load { ty, count, .. }, address) = op.operation else {
             unreachable!()
         };
-        let (space, addresses) = locate::<I>(address, registers, op, mask);
+        let mut addresses = Addresses::default();
+        let space = locate::<I>(&mut addresses, address, registers, op, mask);
         let mut data: Data<N> = [[0; LANES]; N];
         match space {
-            Space::Global => spaces.load_global::<W, N>(&addresses, &mut data)?,
-            Space::Shared => spaces.load_shared::<W, N>(&addresses, &mut data)?,
-            Space::Local => spaces.load_local::<W, N>(&addresses, &mut data)?,
+            Space::Global => spaces.load_global::<I, W, N>(&addresses, &mut data)?,
+            Space::Shared => spaces.load_shared::<I, W, N>(&addresses, &mut data)?,
+            Space::Local => spaces.load_local::<I, W, N>(&addresses, &mut data)?,
             _ => data = spaces.load_any::<W, N>(space, &addresses)?,
         }
 
@@ -175,7 +175,8 @@ impl<const W: usize, const N: usize> Routine<&mut Spaces<'_>, Registers, &Op, La
         let Operation::Memory(MemoryOp::Store { ty, count }, address) = op.operation else {
             unreachable!()
         };
-        let (space, addresses) = locate::<I>(address, registers, op, mask);
+        let mut addresses = Addresses::default();
+        let space = locate::<I>(&mut addresses, address, registers, op, mask);
         let (values, bits) = (&op.operands.sources[2..], 8 * ty.bytes());
         let mut data: Data<N> = [[0; LANES]; N];
         if bits >= 32 {
@@ -193,9 +194,9 @@ impl<const W: usize, const N: usize> Routine<&mut Spaces<'_>, Registers, &Op, La
             }
         }
         match space {
-            Space::Global => spaces.store_global::<W, N>(&addresses, &data),
-            Space::Shared => spaces.store_shared::<W, N>(&addresses, &data),
-            Space::Local => spaces.store_local::<W, N>(&addresses, &data),
+            Space::Global => spaces.store_global::<I, W, N>(&addresses, &data),
+            Space::Shared => spaces.store_shared::<I, W, N>(&addresses, &data),
+            Space::Local => spaces.store_local::<I, W, N>(&addresses, &data),
             _ => spaces.store_any::<W, N>(space, &addresses, &data),
         }
     }
@@ -205,11 +206,12 @@ fn atomic(spaces: &mut Spaces, registers: Registers, op: &Op, mask: LaneMask) ->
     let Operation::Memory(MemoryOp::Atomic(kind, ty), address) = op.operation else {
         unreachable!()
     };
-    match locate::<Portable>(address, registers, op, mask) {
-        (Space::Generic, addresses) => for_each_space!(Portable, &addresses, |space, part| {
+    let mut addresses = Addresses::default();
+    match locate::<Portable>(&mut addresses, address, registers, op, mask) {
+        Space::Generic => for_each_space!(&addresses, |space, part| {
             atomic_in(spaces, space, part, (kind, ty), registers, op)?
         }),
-        (space, addresses) => atomic_in(spaces, space, &addresses, (kind, ty), registers, op)?,
+        space => atomic_in(spaces, space, &addresses, (kind, ty), registers, op)?,
     }
     Ok(())
 }
@@ -242,7 +244,7 @@ fn atomic_in(
                 destinations,
                 ..spaces.reply
             });
-            if !addresses.extent(width as u32).aligned
+            if !addresses.are_aligned_up_to::<Portable>(Pattern::Scattered, width, u32::MAX)
                 || spaces
                     .log
                     .atomic((kind, ty), requests, reply, spaces.global, spaces.now)
@@ -253,7 +255,7 @@ fn atomic_in(
             *spaces.atomic_epoch = Some(spaces.log.epoch());
         }
         Space::Shared => {
-            bounded(space, addresses, width, true, spaces.shared.len())?;
+            bounded::<Portable>(space, addresses, width, true, spaces.shared.len())?;
             let mut old = [[0; LANES]; 2];
             for AtomicLane {
                 address,

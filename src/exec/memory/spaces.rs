@@ -1,10 +1,10 @@
 //! Checked loads and stores in each state space, for a whole warp at once.
 
-use super::addresses::{Addresses, Data, Extent, Pattern, gather, read_lane, write_lane};
+use super::addresses::{Addresses, Data, Pattern, gather, read_lane, write_lane};
 use super::log::{LINE, Log, Reply, byte_mask};
 use super::{Access, Stop};
 use crate::exec::registers::{AlignedRow, LANES, lanes};
-use crate::exec::simd::Isa;
+use crate::exec::simd::{Isa, Portable};
 use crate::exec::{AddressSpace, FaultKind, Grid};
 use crate::ir::{Space, window};
 
@@ -29,10 +29,10 @@ pub struct Spaces<'a> {
 /// Calls `$visit` with the space and addresses of each part of a generic access. Global memory comes
 /// first, since only it can ask for the instruction to be tried again.
 macro_rules! for_each_space {
-    ($isa:ty, $addresses:expr, |$space:ident, $part:ident| $visit:expr) => {{
+    ($addresses:expr, |$space:ident, $part:ident| $visit:expr) => {{
         let addresses: &Addresses = $addresses;
         let [shared, local, parameter] = [window::SHARED, window::LOCAL, window::PARAMETER]
-            .map(|window| addresses.within::<$isa>(window));
+            .map(|window| addresses.within(window));
         let global = addresses.lanes & !(shared | local | parameter);
         for ($space, lanes) in [
             (Space::Global, global),
@@ -41,7 +41,8 @@ macro_rules! for_each_space {
             (Space::Parameter, parameter),
         ] {
             if lanes != 0 {
-                let $part = &addresses.clone().only::<$isa>(lanes);
+                let $part = &mut addresses.clone();
+                $part.restrict::<Portable>(lanes);
                 $visit
             }
         }
@@ -88,16 +89,16 @@ pub(super) fn blame(
 
 /// Checks an access to a space of `size` bytes.
 #[inline(always)]
-pub(super) fn bounded(
+pub(super) fn bounded<I: Isa>(
     space: Space,
     addresses: &Addresses,
     width: usize,
     write: bool,
     size: usize,
-) -> Result<Extent, Stop> {
-    let extent = addresses.extent(width as u32);
-    if extent.aligned && extent.highest as usize + width <= size {
-        return Ok(extent);
+) -> Result<Pattern, Stop> {
+    let pattern = addresses.pattern::<I>(width);
+    if size >= width && addresses.are_aligned_up_to::<I>(pattern, width, (size - width) as u32) {
+        return Ok(pattern);
     }
     Err(blame(space, addresses, width, write, |lane| {
         addresses.low[lane] as usize + width <= size
@@ -129,31 +130,32 @@ impl Spaces<'_> {
         space: Space,
         addresses: &Addresses,
     ) -> Result<Data<N>, Stop> {
-        type I = crate::exec::simd::Portable;
         let mut data = [[0; LANES]; N];
         match space {
-            Space::Generic => for_each_space!(I, addresses, |space, part| {
+            Space::Generic => for_each_space!(addresses, |space, part| {
                 let part_data = self.load_any::<W, N>(space, part)?;
                 data.iter_mut()
                     .zip(&part_data)
-                    .for_each(|(row, new)| I::blend(row, new, part.lanes));
+                    .for_each(|(row, new)| Portable::blend(row, new, part.lanes));
             }),
-            Space::Global => self.load_global::<W, N>(addresses, &mut data)?,
-            Space::Shared => self.load_shared::<W, N>(addresses, &mut data)?,
-            Space::Local => self.load_local::<W, N>(addresses, &mut data)?,
+            Space::Global => self.load_global::<Portable, W, N>(addresses, &mut data)?,
+            Space::Shared => self.load_shared::<Portable, W, N>(addresses, &mut data)?,
+            Space::Local => self.load_local::<Portable, W, N>(addresses, &mut data)?,
             Space::Constant => {
                 let base = self.grid.program().constant_base;
                 let moved = Addresses::from_fn(addresses.lanes, |lane| {
                     base + u64::from(addresses.low[lane])
                 });
-                self.read_committed::<W, N>(&moved, &mut data)?;
+                self.read_committed::<Portable, W, N>(&moved, &mut data)?;
                 self.record(space, &moved, W);
             }
             Space::Parameter => {
                 let bytes = &self.grid.launch.parameters;
-                let extent = bounded(space, addresses, W, false, bytes.len())?;
-                // SAFETY: the extent is within the parameters.
-                unsafe { gather::<W, N>(bytes.as_ptr(), &addresses.low, extent, &mut data) };
+                let pattern = bounded::<Portable>(space, addresses, W, false, bytes.len())?;
+                // SAFETY: every lane's bytes are within the parameters.
+                unsafe {
+                    gather::<Portable, W, N>(bytes.as_ptr(), &addresses.low, pattern, &mut data)
+                };
                 self.record(space, addresses, W);
             }
         }
@@ -170,13 +172,13 @@ impl Spaces<'_> {
     ) -> Result<(), Stop> {
         match space {
             Space::Generic => {
-                for_each_space!(crate::exec::simd::Portable, addresses, |space, part| {
+                for_each_space!(addresses, |space, part| {
                     self.store_any::<W, N>(space, part, data)?
                 })
             }
-            Space::Global => self.store_global::<W, N>(addresses, data)?,
-            Space::Shared => self.store_shared::<W, N>(addresses, data)?,
-            Space::Local => self.store_local::<W, N>(addresses, data)?,
+            Space::Global => self.store_global::<Portable, W, N>(addresses, data)?,
+            Space::Shared => self.store_shared::<Portable, W, N>(addresses, data)?,
+            Space::Local => self.store_local::<Portable, W, N>(addresses, data)?,
             Space::Constant | Space::Parameter => {
                 return Err(blame(space, addresses, W, true, |_| false));
             }
@@ -186,30 +188,31 @@ impl Spaces<'_> {
 
     /// Reads global memory as of the last commit. Gives bounds on the addresses.
     #[inline(always)]
-    fn read_committed<const W: usize, const N: usize>(
+    fn read_committed<I: Isa, const W: usize, const N: usize>(
         &self,
         addresses: &Addresses,
         data: &mut Data<N>,
     ) -> Result<(u64, u64), Stop> {
-        let extent = addresses.extent(W as u32);
-        if !extent.aligned {
+        let pattern = addresses.pattern::<I>(W);
+        if !addresses.are_aligned_up_to::<I>(pattern, W, u32::MAX) {
             return Err(self.blame_global(addresses, W, false));
         }
         let mut bounds = (0, u64::MAX);
-        if addresses.share_high_word() {
-            let first = u64::from(addresses.high[0]) << 32 | u64::from(extent.lowest);
-            let span = extent.highest - extent.lowest;
+        if addresses.share_high_word::<I>() {
+            let (lowest, highest) = addresses.bounds(pattern);
+            let first = u64::from(addresses.high[0]) << 32 | u64::from(lowest);
+            let span = highest - lowest;
             bounds = (first, first + u64::from(span));
             if let Some(host) = self
                 .global
                 .host_pointer(first, span.saturating_add(W as u32))
             {
-                // SAFETY: the whole extent is mapped, at `host`.
+                // SAFETY: all from the lowest to the highest lane is mapped, at `host`.
                 unsafe {
-                    gather::<W, N>(
-                        host.wrapping_sub(extent.lowest as usize),
+                    gather::<I, W, N>(
+                        host.wrapping_sub(lowest as usize),
                         &addresses.low,
-                        extent,
+                        pattern,
                         data,
                     )
                 };
@@ -227,12 +230,12 @@ impl Spaces<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn load_global<const W: usize, const N: usize>(
+    pub(super) fn load_global<I: Isa, const W: usize, const N: usize>(
         &mut self,
         addresses: &Addresses,
         data: &mut Data<N>,
     ) -> Result<(), Stop> {
-        let (first, last) = self.read_committed::<W, N>(addresses, data)?;
+        let (first, last) = self.read_committed::<I, W, N>(addresses, data)?;
         if self.log.may_hold(first, last) {
             self.overlay::<W, N>(addresses, (first, last), data)?;
         }
@@ -283,15 +286,15 @@ impl Spaces<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn store_global<const W: usize, const N: usize>(
+    pub(super) fn store_global<I: Isa, const W: usize, const N: usize>(
         &mut self,
         addresses: &Addresses,
         data: &Data<N>,
     ) -> Result<(), Stop> {
-        let extent = addresses.extent(W as u32);
-        let stored = if !extent.aligned {
+        let pattern = addresses.pattern::<I>(W);
+        let stored = if !addresses.are_aligned_up_to::<I>(pattern, W, u32::MAX) {
             None
-        } else if extent.pattern == Pattern::Consecutive && addresses.share_high_word() {
+        } else if pattern == Pattern::Consecutive && addresses.share_high_word::<I>() {
             let mut bytes = [[0; W]; LANES];
             for (lane, bytes) in bytes.iter_mut().enumerate() {
                 // SAFETY: the array has `W` bytes.
@@ -347,30 +350,30 @@ impl Spaces<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn load_shared<const W: usize, const N: usize>(
+    pub(super) fn load_shared<I: Isa, const W: usize, const N: usize>(
         &mut self,
         addresses: &Addresses,
         data: &mut Data<N>,
     ) -> Result<(), Stop> {
-        let extent = bounded(Space::Shared, addresses, W, false, self.shared.len())?;
-        // SAFETY: the extent is within shared memory.
-        unsafe { gather::<W, N>(self.shared.as_ptr(), &addresses.low, extent, data) };
+        let pattern = bounded::<I>(Space::Shared, addresses, W, false, self.shared.len())?;
+        // SAFETY: every lane's bytes are within shared memory.
+        unsafe { gather::<I, W, N>(self.shared.as_ptr(), &addresses.low, pattern, data) };
         self.record(Space::Shared, addresses, W);
         Ok(())
     }
 
     #[inline(always)]
-    pub(super) fn store_shared<const W: usize, const N: usize>(
+    pub(super) fn store_shared<I: Isa, const W: usize, const N: usize>(
         &mut self,
         addresses: &Addresses,
         data: &Data<N>,
     ) -> Result<(), Stop> {
-        let extent = bounded(Space::Shared, addresses, W, true, self.shared.len())?;
+        let pattern = bounded::<I>(Space::Shared, addresses, W, true, self.shared.len())?;
         let base = self.shared.as_mut_ptr();
-        // SAFETY: every lane's bytes are within the extent, which is within shared memory.
+        // SAFETY: every lane's bytes are within shared memory.
         unsafe {
-            if extent.pattern == Pattern::Consecutive {
-                let first = base.add(extent.lowest as usize);
+            if pattern == Pattern::Consecutive {
+                let first = base.add(addresses.low[0] as usize);
                 for lane in 0..LANES {
                     write_lane::<W, N>(first.add(lane * W), data, lane)
                 }
@@ -385,15 +388,15 @@ impl Spaces<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn load_local<const W: usize, const N: usize>(
+    pub(super) fn load_local<I: Isa, const W: usize, const N: usize>(
         &mut self,
         addresses: &Addresses,
         data: &mut Data<N>,
     ) -> Result<(), Stop> {
-        let extent = bounded(Space::Local, addresses, W, false, 4 * self.local.len())?;
+        let pattern = bounded::<I>(Space::Local, addresses, W, false, 4 * self.local.len())?;
         for (word, row) in data.iter_mut().enumerate() {
-            if extent.pattern == Pattern::Uniform && W >= 4 {
-                *row = self.local[extent.lowest as usize / 4 + word].0;
+            if pattern == Pattern::Uniform && W >= 4 {
+                *row = self.local[addresses.low[0] as usize / 4 + word].0;
                 continue;
             }
             for (lane, &low) in addresses.low.iter().enumerate() {
@@ -405,15 +408,15 @@ impl Spaces<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn store_local<const W: usize, const N: usize>(
+    pub(super) fn store_local<I: Isa, const W: usize, const N: usize>(
         &mut self,
         addresses: &Addresses,
         data: &Data<N>,
     ) -> Result<(), Stop> {
-        let extent = bounded(Space::Local, addresses, W, true, 4 * self.local.len())?;
+        let pattern = bounded::<I>(Space::Local, addresses, W, true, 4 * self.local.len())?;
         for (word, row) in data.iter().enumerate() {
-            if extent.pattern == Pattern::Uniform && W >= 4 && addresses.lanes == u32::MAX {
-                self.local[extent.lowest as usize / 4 + word].0 = *row;
+            if pattern == Pattern::Uniform && W >= 4 && addresses.lanes == u32::MAX {
+                self.local[addresses.low[0] as usize / 4 + word].0 = *row;
                 continue;
             }
             for lane in lanes(addresses.lanes) {

@@ -52,6 +52,11 @@ impl Banks {
         request.write != self.writing
     }
 
+    /// When the bus has finished with the requests chosen so far.
+    pub fn bus_free(&self) -> u64 {
+        self.bus_free
+    }
+
     /// When the data of `request` would start, if it were chosen now.
     #[inline]
     pub fn data_start(&self, request: &Transaction) -> u64 {

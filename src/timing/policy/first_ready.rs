@@ -23,11 +23,17 @@ impl DramScheduler for FirstReady {
                 .position(|request| banks.is_open(request) && !banks.turns_bus(request))
         };
         let soonest = || {
-            (0..queue.len())
-                .min_by_key(|&at| (banks.data_start(&queue[at]), !banks.is_open(&queue[at])))
+            let mut best = (u64::MAX, 0);
+            for (at, request) in queue.iter().enumerate() {
+                best = best.min((banks.data_start(request), at));
+                if best.0 <= banks.bus_free() {
+                    break;
+                }
+            }
+            best.1
         };
         let chosen = if self.passed_over < self.patience {
-            ready().or_else(soonest).unwrap_or(0)
+            ready().unwrap_or_else(soonest)
         } else {
             0
         };

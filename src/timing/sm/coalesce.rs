@@ -49,7 +49,7 @@ fn touch(lines: &mut Vec<Touched>, highest: &mut u64, address: u64) {
 pub fn global(access: &Access, lines: &mut Vec<Touched>) {
     let addresses = &access.addresses;
     lines.clear();
-    if addresses.have_stride(access.width) && addresses.share_high_word() {
+    if addresses.have_stride(access.width) {
         let (first, end) = (
             addresses.get(0),
             addresses.get(31) + u64::from(access.width),

@@ -122,6 +122,8 @@ pub struct SubCore {
     /// Those whose next instruction is ready, by its unit, and all of those together.
     ready: [WarpSet; UNITS],
     all_ready: WarpSet,
+    /// A bit for each unit that has such a warp.
+    wanted_units: u64,
     /// Those in a short wait or ready, and those that have been nothing else since the last pick.
     lively: WarpSet,
     lively_throughout: WarpSet,
@@ -145,6 +147,7 @@ impl SubCore {
             waiting: 0,
             ready: [0; UNITS],
             all_ready: 0,
+            wanted_units: 0,
             lively: 0,
             lively_throughout: WarpSet::MAX,
             next_ready: NEVER,
@@ -225,26 +228,35 @@ impl SubCore {
     #[inline]
     pub fn select(&mut self, now: Cycle) -> Option<usize> {
         if now >= self.next_ready {
-            self.next_ready = NEVER;
+            // Which warps are due cannot be predicted, so they are found without branching.
+            let (mut due, mut next) = (0, NEVER);
             for slot in members(self.waiting) {
-                if self.ready_at[slot] > now {
-                    self.next_ready = self.next_ready.min(self.ready_at[slot]);
-                    continue;
-                }
+                let ready_at = self.ready_at[slot];
+                due |= WarpSet::from(ready_at <= now) << slot;
+                next = next.min(std::hint::select_unpredictable(
+                    ready_at <= now,
+                    NEVER,
+                    ready_at,
+                ));
+            }
+            self.next_ready = next;
+            for slot in members(due) {
                 let (warp, bit) = (&mut self.warps[slot], 1 << slot);
                 warp.unavailable_before = self.pipes[warp.unit as usize].unavailable(now);
                 self.ready[warp.unit as usize] |= bit;
+                self.wanted_units |= 1 << warp.unit as usize;
                 (self.waiting, self.all_ready, self.lively) =
                     (self.waiting & !bit, self.all_ready | bit, self.lively | bit);
             }
         }
-        let open = |(ready, pipe): (&WarpSet, &Pipe)| if pipe.until <= now { *ready } else { 0 };
-        let eligible = self
-            .ready
-            .iter()
-            .zip(&self.pipes)
-            .map(open)
-            .fold(0, |all, set| all | set);
+        let mut eligible = 0;
+        for unit in members(self.wanted_units).map(|unit| unit % UNITS) {
+            eligible |= if self.pipes[unit].until <= now {
+                self.ready[unit]
+            } else {
+                0
+            };
+        }
         if eligible == 0 {
             return None;
         }
@@ -258,7 +270,9 @@ impl SubCore {
             eligible >> slot & 1 != 0,
             "the warp scheduler picked a warp that cannot issue"
         );
-        self.ready[self.warps[slot].unit as usize] &= !(1 << slot);
+        let unit = self.warps[slot].unit as usize;
+        self.ready[unit] &= !(1 << slot);
+        self.wanted_units &= !(u64::from(self.ready[unit] == 0) << unit);
         self.all_ready &= !(1 << slot);
         Some(slot)
     }
@@ -315,13 +329,7 @@ impl SubCore {
     /// Sets `next_event` at the end of cycle `now`.
     #[inline]
     pub fn look_ahead(&mut self, now: Cycle) {
-        let opens = |(ready, pipe): (&WarpSet, &Pipe)| if *ready == 0 { NEVER } else { pipe.until };
-        self.next_event = self
-            .ready
-            .iter()
-            .zip(&self.pipes)
-            .map(opens)
-            .fold(self.next_ready, Cycle::min)
-            .max(now + 1);
+        let opens = members(self.wanted_units).map(|unit| self.pipes[unit % UNITS].until);
+        self.next_event = opens.fold(self.next_ready, Cycle::min).max(now + 1);
     }
 }
