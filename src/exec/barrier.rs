@@ -40,10 +40,34 @@ impl Block {
         {
             self.arrive(index, context);
         }
-        // The warps after this one are the likeliest to be running.
-        let after =
-            lanes(self.live.rotate_right(index as u32)).map(|ahead| (index + ahead) % LANES);
-        if self.live != 0 && { after }.all(|warp| self.warps[warp].paths.active == 0) {
+        self.check_progress(index, context)
+    }
+
+    /// Has all live lanes of warp `index` wait for the whole block; the commonest case of `settle`.
+    #[inline]
+    pub(super) fn synchronize(
+        &mut self,
+        index: usize,
+        barrier: usize,
+        context: &Context,
+    ) -> Result<(), FaultKind> {
+        let (warp, arrivals) = (&mut self.warps[index], &mut self.barriers[barrier]);
+        warp.paths.block(warp.paths.live, State::AtBarrier);
+        self.atomic_epoch = self.atomic_epoch.max(warp.atomic_epoch);
+        (arrivals.warps, arrivals.expected) = (arrivals.warps + 1, 0);
+        arrivals.waiting |= 1 << index;
+        if arrivals.warps >= self.live.count_ones() {
+            self.try_open(barrier, context);
+        }
+        self.check_progress(index, context)
+    }
+
+    /// Fails if no warp can run. Those after `index` are the likeliest to.
+    #[inline]
+    fn check_progress(&self, index: usize, context: &Context) -> Result<(), FaultKind> {
+        let mut others = lanes(self.live.rotate_right(index as u32 + 1))
+            .map(|ahead| (index + 1 + ahead) % LANES);
+        if self.live != 0 && others.all(|warp| self.warps[warp].paths.active == 0) {
             return Err(FaultKind::Deadlock(self.waiting_places(context)));
         }
         Ok(())
@@ -103,7 +127,8 @@ impl Block {
         for index in lanes(waiting) {
             let warp = &mut self.warps[index];
             warp.atomic_epoch = self.atomic_epoch;
-            for at in 0..warp.paths.parked.len() {
+            // Threads are counted only at barriers that give a result.
+            for at in (0..warp.paths.parked.len()).filter(|_| threads != 0) {
                 let path = warp.paths.parked[at];
                 let (op, registers) = (
                     &ops[path.pc as usize],
@@ -127,6 +152,7 @@ impl Block {
     }
 
     /// Says where each warp waits; warps that wait alike are named together.
+    #[cold]
     fn waiting_places(&self, context: &Context) -> String {
         let mut places: Vec<(String, Vec<String>)> = Vec::new();
         for index in lanes(self.live) {

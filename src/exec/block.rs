@@ -2,6 +2,7 @@
 
 use super::barrier::{Arrivals, BARRIERS};
 use super::launch::position;
+use super::memory::Strides;
 use super::registers::{LANES, LaneMask};
 use super::simd::Portable;
 use super::warp::Warp;
@@ -44,6 +45,7 @@ pub struct Block {
     /// A bit for each warp that has not exited.
     pub(super) live: u32,
     pub(super) released: u32,
+    pub(super) strides: Strides,
     /// The latest of the epochs in which its warps issued atomics before a barrier.
     pub(super) atomic_epoch: Option<u64>,
     /// The [`Grid::id`] that its registers were laid out for.

@@ -3,12 +3,16 @@
 
 use rustc_hash::FxHashMap;
 
+use super::barrier::BARRIERS;
 use super::lift::Compute;
 use super::memory::{self, Handler};
 use super::registers::{LaneMask, Operands, Slot};
 use super::{Vectors, math, texture};
 use crate::ir::flow::{Graph, Place};
-use crate::ir::{Destination, Function, Instruction, Operand, Operation, Program};
+use crate::ir::{
+    Barrier, Caching, Control, Destination, Function, Instruction, MemoryOp, Operand, Operation,
+    Program, Source,
+};
 
 /// A kernel that is ready to launch.
 pub struct Kernel {
@@ -38,7 +42,13 @@ pub(super) struct Op {
 
 pub(super) enum Action {
     Compute(Compute),
-    Memory(Handler),
+    /// A load, store or fetch that only moves data.
+    Access(Handler),
+    /// An atomic, or a load that looks for other threads' stores.
+    Communicate(Handler),
+    Branch(u32),
+    /// Waits for the whole block at this barrier.
+    Synchronize(usize),
     /// It needs more of the warp than its registers and memory.
     Other,
 }
@@ -152,8 +162,29 @@ impl Decoder {
         let guard = self.slot(function, instruction.guard.operand);
         assert!(guard.is_predicate(), "a guard is a predicate");
         let action = match instruction.operation {
-            Operation::Memory(op, _) => Action::Memory(memory::handler(op, self.vectors)),
-            Operation::Texture { .. } => Action::Memory(texture::fetch),
+            Operation::Memory(
+                op @ (MemoryOp::Atomic(..)
+                | MemoryOp::Load {
+                    caching: Caching::Coherent | Caching::SkipL1,
+                    ..
+                }),
+                _,
+            ) => Action::Communicate(memory::handler(op, self.vectors)),
+            Operation::Memory(op, _) => Action::Access(memory::handler(op, self.vectors)),
+            Operation::Texture { .. } => Action::Access(texture::fetch),
+            Operation::Control(Control::Branch(target)) => Action::Branch(target),
+            Operation::Control(Control::Barrier(Barrier::Wait))
+                if let [
+                    Source {
+                        operand: Operand::Immediate(number),
+                        ..
+                    },
+                    Source::ZERO,
+                    _,
+                ] = instruction.sources[..] =>
+            {
+                Action::Synchronize(number as usize % BARRIERS)
+            }
             _ => math::compute(instruction, self.vectors).map_or(Action::Other, Action::Compute),
         };
         Op {

@@ -207,6 +207,39 @@ impl<F: Fn(In) -> Out + Send + Sync + 'static, In: Value, Out: Value> Body for P
     }
 }
 
+struct Test<F, G, T>(PhantomData<(F, G, T)>);
+
+impl<F, G, T: Value> Body for Test<F, G, T>
+where
+    F: Fn(T, T) -> bool + Send + Sync + 'static,
+    G: Fn(LaneMask, Registers, &Operands, LaneMask) + Send + Sync + 'static,
+{
+    type Closure = (F, bool, G);
+
+    #[inline(always)]
+    fn apply<I: Isa>(
+        (test, swapped, finish): &Self::Closure,
+        registers: Registers,
+        operands: &Operands,
+        mask: LaneMask,
+    ) {
+        let (first, second) = if *swapped {
+            (T::OPERANDS, 0)
+        } else {
+            (0, T::OPERANDS)
+        };
+        let (a, b) = (
+            T::fetch(registers, operands, first),
+            T::fetch(registers, operands, second),
+        );
+        let mut outcomes = [0; LANES];
+        for lane in 0..LANES {
+            test(T::get(&a, lane), T::get(&b, lane)).put(&mut outcomes, lane);
+        }
+        finish(I::signs(&outcomes), registers, operands, mask);
+    }
+}
+
 struct Whole<F>(PhantomData<F>);
 
 impl<F: Fn(Registers, &Operands, LaneMask) + Send + Sync + 'static> Body for Whole<F> {
@@ -241,6 +274,16 @@ impl Compute {
         F: Fn(In) -> Out + Send + Sync + 'static,
     {
         Self::new::<Portable, PerLane<F, In, Out>>(function)
+    }
+
+    /// Applies `test` to the first two values of each lane, `swapped` or not, and leaves it to
+    /// `finish` what becomes of the lanes in which it holds.
+    pub fn test<T: Value, F, G>(vectors: Vectors, test: F, swapped: bool, finish: G) -> Self
+    where
+        F: Fn(T, T) -> bool + Send + Sync + 'static,
+        G: Fn(LaneMask, Registers, &Operands, LaneMask) + Send + Sync + 'static,
+    {
+        with_isa!(vectors, I => Self::new::<I, Test<F, G, T>>((test, swapped, finish)))
     }
 
     /// An operation on whole masks or rows.

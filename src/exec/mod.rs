@@ -17,6 +17,7 @@ mod paths;
 mod registers;
 mod service;
 mod simd;
+mod sprint;
 mod step;
 mod texture;
 mod warp;

@@ -3,7 +3,7 @@
 //! Lane loops are ordinary Rust, compiled once per instruction set. Only the few steps that
 //! compilers vectorise badly are written with intrinsics.
 
-use super::registers::{LaneMask, Row};
+use super::registers::{LaneMask, Row, row_of};
 
 /// A set of vector instructions. All give the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,6 +93,15 @@ pub trait Isa: Sized + 'static {
         row.iter().fold(0, |any, word| any | word) == 0
     }
 
+    /// Whether each lane is `stride` above the one before, give or take a wrap.
+    #[inline(always)]
+    fn has_stride(row: &Row, stride: u32) -> bool {
+        row[1].wrapping_sub(row[0]) == stride
+            && Self::is_zero(&row_of(|lane| {
+                row[lane] ^ row[0].wrapping_add(lane as u32 * stride)
+            }))
+    }
+
     /// Reads the word at `base` plus each lane's offset.
     ///
     /// # Safety
@@ -136,6 +145,17 @@ pub mod x86 {
 
     use super::{Isa, LaneMask, Routine, Row};
 
+    /// A byte of ones for each bit of the index. Blending by a table keeps the compiler from using
+    /// masked stores, which are very slow on AMD's processors.
+    static BYTE_MASKS: [i64; 256] = {
+        let (mut table, mut index) = ([0; 256], 1_usize);
+        while index < 256 {
+            table[index] = table[index & (index - 1)] | 0xff << (8 * index.trailing_zeros());
+            index += 1;
+        }
+        table
+    };
+
     pub struct Avx2;
 
     impl Isa for Avx2 {
@@ -151,6 +171,26 @@ pub mod x86 {
                 let [a, b, c, d] = row.as_ptr().cast::<[__m256i; 4]>().read_unaligned();
                 let any = _mm256_or_si256(_mm256_or_si256(a, b), _mm256_or_si256(c, d));
                 _mm256_testz_si256(any, any) != 0
+            }
+        }
+
+        #[inline(always)]
+        fn has_stride(row: &Row, stride: u32) -> bool {
+            // SAFETY: the host has AVX2, and the four parts make up the row.
+            unsafe {
+                let parts = row.as_ptr().cast::<[__m256i; 4]>().read_unaligned();
+                let stride = _mm256_set1_epi32(stride as i32);
+                let steps = _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), stride);
+                let mut expected = _mm256_add_epi32(
+                    _mm256_broadcastd_epi32(_mm256_castsi256_si128(parts[0])),
+                    steps,
+                );
+                let mut off = _mm256_setzero_si256();
+                for part in parts {
+                    off = _mm256_or_si256(off, _mm256_xor_si256(part, expected));
+                    expected = _mm256_add_epi32(expected, _mm256_slli_epi32::<3>(stride));
+                }
+                _mm256_testz_si256(off, off) != 0
             }
         }
 
@@ -178,13 +218,21 @@ pub mod x86 {
             for first in [0, 8, 16, 24] {
                 // SAFETY: the host has AVX2, and eight lanes from `first` are within a row.
                 unsafe {
-                    let to_top = _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24);
-                    let chosen =
-                        _mm256_sllv_epi32(_mm256_set1_epi32((mask >> first) as i32), to_top);
-                    let old = into.as_mut_ptr().add(first).cast();
-                    let new = _mm256_loadu_ps(from.as_ptr().add(first).cast());
-                    let chosen = _mm256_castsi256_ps(chosen);
-                    _mm256_storeu_ps(old, _mm256_blendv_ps(_mm256_loadu_ps(old), new, chosen));
+                    let chosen = _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(
+                        BYTE_MASKS[(mask >> first) as usize % 256],
+                    ));
+                    let at = into.as_mut_ptr().add(first).cast();
+                    let (old, new) = (
+                        _mm256_loadu_si256(at),
+                        _mm256_loadu_si256(from.as_ptr().add(first).cast()),
+                    );
+                    _mm256_storeu_si256(
+                        at,
+                        _mm256_or_si256(
+                            _mm256_and_si256(chosen, new),
+                            _mm256_andnot_si256(chosen, old),
+                        ),
+                    );
                 }
             }
         }
@@ -213,6 +261,11 @@ pub mod x86 {
         #[inline(always)]
         fn is_zero(row: &Row) -> bool {
             Avx2::is_zero(row)
+        }
+
+        #[inline(always)]
+        fn has_stride(row: &Row, stride: u32) -> bool {
+            Avx2::has_stride(row, stride)
         }
 
         #[inline(always)]

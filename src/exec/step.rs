@@ -1,12 +1,12 @@
-//! The interpreter: runs a warp for one instruction, or for as many as it can.
+//! The interpreter: runs one instruction of a warp.
 
 use super::kernel::{Action, Op};
 use super::memory::{Reply, Spaces, Stop};
-use super::paths::State;
+use super::paths::{Paths, State};
 use super::registers::{LANES, LaneMask, Registers, Row, Slot, lanes, row_of};
 use super::simd::Portable;
 use super::{Block, Context, Fault, FaultKind, service};
-use crate::ir::{Caching, Control, MemoryOp, Operation, Relations, Special};
+use crate::ir::{Control, Operation, Relations, Special};
 
 /// How a warp stands after an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,113 +24,44 @@ pub enum Status {
 }
 
 impl Block {
-    /// Runs the next instruction of `warp`, which must have one.
-    #[inline]
-    pub fn step(&mut self, warp: usize, context: &mut Context) -> Result<Status, Box<Fault>> {
-        assert!(self.grid == context.grid.id && self.next_pc(warp).is_some());
-        self.execute(warp, context)
-    }
-
-    /// Runs `warp` until it cannot go on, or has run about `budget` instructions. The clock ticks
-    /// once for each.
-    pub(super) fn run(
-        &mut self,
-        index: usize,
-        context: &mut Context,
-        budget: u64,
-    ) -> Result<Status, Box<Fault>> {
-        assert_eq!(self.grid, context.grid.id);
-        let ops = &context.grid.launch.kernel.ops[..];
-        let end = context.clock + budget;
-        while context.clock < end {
-            let warp = &mut self.warps[index];
-            let (active, limit, first) =
-                (warp.paths.active, warp.paths.limit, warp.paths.pc as usize);
-            if active == 0 {
-                break;
-            }
-
-            // Most of the time goes to runs of arithmetic, which need nothing but registers.
-            let registers = warp.registers(context.grid);
-            let mut pc = first;
-            let mut op = &ops[pc];
-            while let (Action::Compute(compute), true) = (&op.action, op.rank < limit) {
-                compute.run(registers, &op.operands, enabled(op, registers, active));
-                pc += 1;
-                op = &ops[pc];
-            }
-            let count = (pc - first) as u64;
-            warp.paths.pc = pc as u32;
-            context.executed.warp_instructions += count;
-            context.executed.thread_instructions += count * u64::from(active.count_ones());
-            context.clock += count + 1;
-
-            if op.rank >= limit {
-                warp.paths.reschedule(ops);
-                continue;
-            }
-            match self.execute(index, context)? {
-                Status::Running => {}
-                status => return Ok(status),
-            }
-        }
-        Ok(Status::Running)
-    }
-
+    /// Runs the next instruction of warp `index`, which must have one.
     #[inline(always)]
-    fn execute(&mut self, index: usize, context: &mut Context) -> Result<Status, Box<Fault>> {
+    pub fn step(&mut self, index: usize, context: &mut Context) -> Result<Status, Box<Fault>> {
+        assert!(self.grid == context.grid.id && self.next_pc(index).is_some());
         let (warp, ops) = (&mut self.warps[index], &context.grid.launch.kernel.ops[..]);
         let (active, pc) = (warp.paths.active, warp.paths.pc);
         let (op, registers) = (&ops[pc as usize], warp.registers(context.grid));
         let mask = enabled(op, registers, active);
-        let outcome = match (&op.action, op.operation) {
+        let outcome = match op.action {
             _ if mask == 0 => {
                 warp.paths.advance(ops);
                 Ok(Status::Running)
             }
-            (Action::Compute(compute), _) => {
+            Action::Compute(ref compute) => {
                 compute.run(registers, &op.operands, mask);
                 warp.paths.advance(ops);
                 Ok(Status::Running)
             }
-            (Action::Memory(handler), operation) => {
-                let logged = context.log.ordered_count();
+            Action::Access(handler) | Action::Communicate(handler) => {
+                let (paths, mut spaces) = self.spaces(index, context);
+                let logged = spaces.log.ordered_count();
                 // SAFETY: `Kernel` only asks for instruction sets that the host has.
-                let accessed =
-                    unsafe { handler(&mut self.spaces(index, context), registers, op, mask) };
-                accessed.map(|()| {
-                    let warp = &mut self.warps[index];
-                    let atomic = matches!(operation, Operation::Memory(MemoryOp::Atomic(..), _))
-                        && op.has_result;
-                    let coherent = matches!(
-                        operation,
-                        Operation::Memory(
-                            MemoryOp::Load {
-                                caching: Caching::Coherent | Caching::SkipL1,
-                                ..
-                            },
-                            _
-                        )
-                    );
-                    warp.paths.polled |= atomic | coherent;
-                    warp.paths.advance(ops);
-                    if atomic && context.log.ordered_count() > logged {
+                unsafe { handler(&mut spaces, registers, op, mask) }.map(|()| {
+                    let polls = op.has_result && matches!(op.action, Action::Communicate(_));
+                    paths.polled |= polls;
+                    paths.advance(ops);
+                    if polls && spaces.log.ordered_count() > logged {
                         Status::Incomplete
                     } else {
                         Status::Running
                     }
                 })
             }
-            (_, Operation::Control(Control::Branch(target))) => {
-                Ok(if warp.paths.branch(mask, target, ops) {
-                    Status::Spinning
-                } else {
-                    Status::Running
-                })
-            }
-            (_, Operation::Control(Control::Barrier(_))) if mask == warp.paths.live => {
-                warp.paths.block(mask, State::AtBarrier);
-                self.settle(index, context)
+            Action::Branch(target) if warp.paths.branch(mask, target, ops) => Ok(Status::Spinning),
+            Action::Branch(_) => Ok(Status::Running),
+            Action::Synchronize(barrier) if mask == warp.paths.live => {
+                let arrived = self.synchronize(index, barrier, context);
+                arrived
                     .map(|()| Status::Running)
                     .map_err(|kind| Stop::fault(mask.trailing_zeros() as usize, kind))
             }
@@ -147,12 +78,18 @@ impl Block {
         }
     }
 
+    /// A warp's paths, and the memory that it can reach.
     #[inline(always)]
-    fn spaces<'a>(&'a mut self, index: usize, context: &'a mut Context) -> Spaces<'a> {
+    pub(super) fn spaces<'a>(
+        &'a mut self,
+        index: usize,
+        context: &'a mut Context,
+    ) -> (&'a mut Paths, Spaces<'a>) {
         let warp = &mut self.warps[index];
         let (block, frame) = (self.slot, warp.paths.frame.index);
-        Spaces {
+        let spaces = Spaces {
             grid: context.grid,
+            strides: &mut self.strides,
             global: context.memory,
             log: context.log,
             shared: &mut self.shared,
@@ -166,7 +103,8 @@ impl Block {
                 frame,
                 destinations: [Slot::DISCARD; 2],
             },
-        }
+        };
+        (&mut warp.paths, spaces)
     }
 
     #[inline(never)]
@@ -197,7 +135,7 @@ impl Block {
             Operation::Service(service) => {
                 let text = service::run(
                     service,
-                    &mut self.spaces(index, context),
+                    &mut self.spaces(index, context).1,
                     registers,
                     op,
                     mask,
@@ -332,6 +270,11 @@ impl Block {
 
 /// The lanes of `active` in which the guard of `op` holds.
 #[inline(always)]
-fn enabled(op: &Op, registers: Registers, active: LaneMask) -> LaneMask {
-    (registers.predicate(op.guard) ^ op.guard_flip) & active
+pub(super) fn enabled(op: &Op, registers: Registers, active: LaneMask) -> LaneMask {
+    let holds = if op.guard == Slot::TRUE {
+        LaneMask::MAX
+    } else {
+        registers.predicate(op.guard)
+    };
+    (holds ^ op.guard_flip) & active
 }

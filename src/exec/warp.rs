@@ -1,5 +1,7 @@
 //! A warp's own state, and the instructions that concern nothing else: calls and collectives.
 
+use smallvec::SmallVec;
+
 use super::collective::Contributions;
 use super::kernel::{Op, destination_slot};
 use super::paths::{FrameId, MAX_DEPTH, Path, Paths, State};
@@ -14,7 +16,8 @@ const MAX_LOCAL_BYTES: u32 = 512 << 10;
 #[derive(Default)]
 pub struct Warp {
     pub paths: Paths,
-    frames: Vec<Frame>,
+    /// The kernel's own frame is held in place, a cache miss nearer.
+    frames: SmallVec<[Frame; 1]>,
     /// A row for each word of local memory.
     pub local: Vec<AlignedRow>,
     /// See [`Spaces::atomic_epoch`](super::memory::Spaces::atomic_epoch).

@@ -1,8 +1,9 @@
 //! Comparisons, which write predicates.
 
-use super::{Compute, Vectors, combine, float, half, vector};
+use super::{Compute, Vectors, combine, float, half};
 use crate::exec::lift::Value;
-use crate::ir::{Destination, Instruction, Logic, Operation, Relations, Scalar, Source};
+use crate::exec::registers::{LaneMask, Operands, Registers};
+use crate::ir::{Instruction, Logic, Operation, Relations, Scalar};
 
 #[inline(always)]
 fn holds<T: PartialOrd + Copy>(Relations(relations): Relations, a: T, b: T) -> bool {
@@ -24,13 +25,10 @@ pub fn operation(instruction: &Instruction, v: Vectors) -> Compute {
     else {
         unreachable!("not a comparison");
     };
-    let alone = logic == Logic::And
-        && instruction.sources.last() == Some(&Source::TRUE)
-        && instruction.destinations[1] == Destination::Discard;
     let form = Form {
         relations,
         logic,
-        alone,
+        ordered: !ty.is_float(),
         v,
     };
     let widen = move |word| match ty {
@@ -60,8 +58,8 @@ pub fn operation(instruction: &Instruction, v: Vectors) -> Compute {
 struct Form {
     relations: Relations,
     logic: Logic,
-    /// Nothing is combined with the outcome, and its opposite is not wanted.
-    alone: bool,
+    /// No two values of the type are unordered.
+    ordered: bool,
     v: Vectors,
 }
 
@@ -71,18 +69,63 @@ impl Form {
         self,
         key: impl Fn(T) -> K + Send + Sync + 'static,
     ) -> Compute {
+        use Relations as R;
         let Form {
-            relations,
+            relations: Relations(wanted),
             logic,
-            alone,
+            ordered,
             v,
         } = self;
-        if alone {
-            return vector!(v, |(a, b): (T, T)| holds(relations, key(a), key(b)));
+        let wanted = if ordered {
+            wanted & !R::UNORDERED
+        } else {
+            wanted
+        };
+        // Nearly every comparison is one of three, with its sources swapped or its outcome inverted.
+        let inverted = if ordered {
+            wanted.count_ones() == 2
+        } else {
+            wanted & R::UNORDERED != 0
+        };
+        let base = if inverted {
+            !wanted & (R::LESS | R::EQUAL | R::GREATER)
+        } else {
+            wanted
+        };
+        let (flip, swapped) = (u32::from(inverted).wrapping_neg(), base & R::LESS == 0);
+        let finish = move |holds: LaneMask, registers: Registers, operands: &Operands, mask| {
+            let (outcome, c) = (holds ^ flip, registers.condition(operands, 2 * T::OPERANDS));
+            registers.write_predicate(operands.destinations[0], combine(logic, outcome, c), mask);
+            registers.write_predicate(operands.destinations[1], combine(logic, !outcome, c), mask);
+        };
+        match (base & R::EQUAL != 0, (base & !R::EQUAL).count_ones()) {
+            (true, 0) => Compute::test(
+                v,
+                #[inline(always)]
+                move |a, b| key(a) == key(b),
+                false,
+                finish,
+            ),
+            (false, 1) => Compute::test(
+                v,
+                #[inline(always)]
+                move |a, b| key(a) < key(b),
+                swapped,
+                finish,
+            ),
+            (true, 1) => Compute::test(
+                v,
+                #[inline(always)]
+                move |a, b| key(a) <= key(b),
+                swapped,
+                finish,
+            ),
+            _ => Compute::test(
+                Vectors::Portable,
+                move |a, b| holds(Relations(base), key(a), key(b)),
+                false,
+                finish,
+            ),
         }
-        Compute::scalar(move |(a, b, c): (T, T, bool)| {
-            let outcome = holds(relations, key(a), key(b));
-            (combine(logic, outcome, c), combine(logic, !outcome, c))
-        })
     }
 }

@@ -104,11 +104,7 @@ impl Addresses {
 
     #[inline(always)]
     fn low_stride_is<I: Isa>(&self, stride: u32) -> bool {
-        let first = self.low[0];
-        first.checked_add(31 * stride) == Some(self.low[31])
-            && I::is_zero(&row_of(|lane| {
-                self.low[lane] ^ first.wrapping_add(lane as u32 * stride)
-            }))
+        self.low[0].checked_add(31 * stride).is_some() && I::has_stride(&self.low, stride)
     }
 
     /// The lanes whose high word is `window`.
@@ -226,6 +222,7 @@ pub(super) unsafe fn gather<I: Isa, const W: usize, const N: usize>(
     // SAFETY: only the bytes of the lanes are read.
     unsafe {
         match pattern {
+            Pattern::Consecutive if W == 4 => data[0] = first.cast::<Row>().read_unaligned(),
             Pattern::Consecutive => {
                 for lane in 0..LANES {
                     read_lane::<W, N>(first.add(lane * W), data, lane)

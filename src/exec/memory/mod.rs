@@ -4,12 +4,14 @@ mod addresses;
 pub mod atomic;
 mod log;
 mod spaces;
+mod strides;
 mod tile;
 
 pub use addresses::Addresses;
 pub use log::Log;
 pub(super) use log::{AtomicLane, Reply};
 pub(super) use spaces::Spaces;
+pub(super) use strides::Strides;
 
 use self::addresses::{Data, Pattern};
 use self::spaces::{blame, bounded, for_each_space};
@@ -127,7 +129,15 @@ impl<const W: usize, const N: usize> Routine<&mut Spaces<'_>, Registers, &Op, La
         let space = locate::<I>(&mut addresses, address, registers, op, mask);
         let mut data: Data<N> = [[0; LANES]; N];
         match space {
-            Space::Global => spaces.load_global::<I, W, N>(&addresses, &mut data)?,
+            Space::Global => {
+                spaces.load_global::<I, W, N>(&addresses, &mut data)?;
+                // Timed warps take turns in an order that has no stride.
+                if spaces.trace.is_none()
+                    && let Some(host) = spaces.global.host_pointer(addresses.get(0), 1)
+                {
+                    spaces.strides.follow(op.rank, host, LANES * W);
+                }
+            }
             Space::Shared => spaces.load_shared::<I, W, N>(&addresses, &mut data)?,
             Space::Local => spaces.load_local::<I, W, N>(&addresses, &mut data)?,
             _ => data = spaces.load_any::<W, N>(space, &addresses)?,

@@ -2,7 +2,7 @@
 
 use super::addresses::{Addresses, Data, Pattern, gather, read_lane, write_lane};
 use super::log::{LINE, Log, Reply, byte_mask};
-use super::{Access, Stop};
+use super::{Access, Stop, Strides};
 use crate::exec::registers::{AlignedRow, LANES, lanes};
 use crate::exec::simd::{Isa, Portable};
 use crate::exec::{AddressSpace, FaultKind, Grid};
@@ -14,6 +14,7 @@ pub struct Spaces<'a> {
     pub global: &'a AddressSpace,
     pub log: &'a mut Log,
     pub shared: &'a mut [u8],
+    pub strides: &'a mut Strides,
     /// A row for each word of local memory.
     pub local: &'a mut [AlignedRow],
     /// Collects the accesses for the timing model.

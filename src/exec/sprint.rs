@@ -1,0 +1,87 @@
+//! Runs a warp for as many instructions as it can, which is how functional mode gets its speed.
+//!
+//! The inner loop keeps its state in host registers and knows only arithmetic, plain accesses and
+//! branches. Everything else, and whatever goes wrong, is left to [`Block::step`].
+
+use super::kernel::Action;
+use super::step::enabled;
+use super::{Block, Context, Fault, Status};
+
+impl Block {
+    /// Runs warp `index` until it cannot go on, or has run about `budget` instructions. The clock
+    /// ticks once for each.
+    pub(super) fn run(
+        &mut self,
+        index: usize,
+        context: &mut Context,
+        budget: u64,
+    ) -> Result<Status, Box<Fault>> {
+        assert_eq!(self.grid, context.grid.id);
+        let end = context.clock + budget;
+        while self.next_pc(index).is_some() && context.clock < end {
+            let mut status = self.sprint(index, context, end - context.clock);
+            if status == Status::Running && context.clock < end {
+                status = self.step(index, context)?;
+                context.clock += 1;
+            }
+            if status != Status::Running {
+                return Ok(status);
+            }
+        }
+        Ok(Status::Running)
+    }
+
+    /// Runs until the budget is spent, the warp spins, or the next instruction needs `step`.
+    #[inline(always)]
+    fn sprint(&mut self, index: usize, context: &mut Context, budget: u64) -> Status {
+        let ops = &context.grid.launch.kernel.ops[..];
+        let registers = self.warps[index].registers(context.grid);
+        let (paths, mut spaces) = self.spaces(index, context);
+        let (frame, mut status) = (paths.frame, Status::Running);
+        let (mut instructions, mut thread_instructions) = (0, 0);
+        loop {
+            let (active, limit, first) = (paths.active, paths.limit, paths.pc as usize);
+            let mut pc = first;
+            let branch = loop {
+                let op = &ops[pc];
+                let mask = enabled(op, registers, active);
+                match op.action {
+                    _ if op.rank >= limit => break None,
+                    Action::Compute(ref compute) => compute.run(registers, &op.operands, mask),
+                    _ if mask == 0 => {}
+                    // An access that fails has changed nothing that running it again would not.
+                    // SAFETY: `Kernel` only asks for instruction sets that the host has.
+                    Action::Access(handler)
+                        if unsafe { handler(&mut spaces, registers, op, mask) }.is_ok() => {}
+                    Action::Branch(target) => break Some((mask, target)),
+                    _ => break None,
+                }
+                pc += 1;
+            };
+            let count = (pc - first) as u64 + u64::from(branch.is_some());
+            instructions += count;
+            thread_instructions += count
+                * if active == u32::MAX {
+                    32
+                } else {
+                    active.count_ones().into()
+                };
+            paths.pc = pc as u32;
+            match branch {
+                Some((lanes, target)) if paths.branch(lanes, target, ops) => {
+                    status = Status::Spinning
+                }
+                Some(_) => {}
+                None if ops[pc].rank >= limit => paths.reschedule(ops),
+                None => break,
+            }
+            if instructions >= budget || status != Status::Running || paths.frame != frame {
+                break;
+            }
+        }
+        context.clock += instructions;
+        context.executed.warp_instructions += instructions;
+        context.executed.thread_instructions += thread_instructions;
+        status
+    }
+}
