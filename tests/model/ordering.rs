@@ -5,7 +5,8 @@ use crate::harness::*;
 #[test]
 fn a_thread_sees_its_own_stores_and_atomics_in_program_order() {
     // Every sequence of four, each on a word and line of its own.
-    let steps: [(&str, fn(u32) -> u32); 4] = [
+    type Effect = fn(u32) -> u32;
+    let steps: [(&str, Effect); 4] = [
         ("st.global.u32 WORD, 100;", |_| 100),
         ("red.global.add.u32 WORD, 1;", |old| old + 1),
         (
