@@ -294,13 +294,25 @@ impl Compute {
     }
 
     /// This operation on sources with the bits of `clear` cleared and then those of `flip` flipped.
-    pub fn with_modifiers(self, modifiers: Vec<(u32, u32)>) -> Self {
+    /// If they are `doubles`, a NaN stays as it is.
+    pub fn with_modifiers(self, modifiers: Vec<(u32, u32)>, doubles: bool) -> Self {
         Self::whole(move |registers, operands, mask| {
             let mut rows = [AlignedRow([0; LANES]); 6];
             let mut modified = *operands;
             for (at, &(clear, flip)) in modifiers.iter().enumerate() {
                 let row = registers.row(operands.sources[at]);
                 rows[at].0 = row_of(|lane| row[lane] & !clear ^ flip);
+                if doubles && at % 2 == 1 {
+                    let double = f64::fetch(registers, operands, at - 1);
+                    let is_nan = |lane| f64::get(&double, lane).is_nan();
+                    rows[at].0 = row_of(|lane| {
+                        if is_nan(lane) {
+                            row[lane]
+                        } else {
+                            rows[at].0[lane]
+                        }
+                    });
+                }
                 modified.sources[at] = Slot::pooled(at);
             }
             // SAFETY: every source now lies in `rows`, which outlives the call.

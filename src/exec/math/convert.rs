@@ -1,6 +1,6 @@
 //! Conversions between types.
 
-use super::float::{canonical, finish, flushed, propagate};
+use super::float::{canonical, finish, flushed, narrowed, propagate};
 use super::integer::low_word;
 use super::{Compute, Vectors, half, round, vector};
 use crate::ir::{FloatMode, Rounding, Scalar};
@@ -95,9 +95,19 @@ impl Conversion {
                 _ => wrap(to, value) as u64,
             };
         }
+        let plain = mode == FloatMode::default() && !integral;
         let value = match from {
+            // These take no arithmetic, so that even a signalling NaN comes through.
+            Scalar::F32 | Scalar::F64 if plain && to == from => return bits,
+            Scalar::Bf16 if to == Scalar::F32 && !(mode.flush || mode.saturate || integral) => {
+                return bits << 16;
+            }
             Scalar::F64 => f64::from_bits(bits),
-            Scalar::F32 => flushed(f32::from_bits(bits as u32), mode.flush).into(),
+            // The converter to halves cannot flush; that to doubles needs arithmetic to do it.
+            Scalar::F32 if mode.flush && to != Scalar::F16 => {
+                canonical(flushed(f32::from_bits(bits as u32), true)).into()
+            }
+            Scalar::F32 => f32::from_bits(bits as u32).into(),
             _ => half::decode(from, bits as u32).into(),
         };
         let value = if integral {
@@ -138,13 +148,23 @@ impl Conversion {
         match to {
             Scalar::F64 => propagate(value, [value]).to_bits(),
             // Unlike arithmetic, narrowing a double keeps the payload of a NaN.
-            Scalar::F32 if from == Scalar::F64 && value.is_nan() => (value as f32).to_bits().into(),
-            Scalar::F32 => finish(round::to_single(value, rounding), mode)
+            _ if from == Scalar::F64 && value.is_nan() => narrow_nan(to, value.to_bits()),
+            Scalar::F32 => finish(narrowed(value, rounding, mode.flush), mode)
                 .to_bits()
                 .into(),
             _ => half::encode(to, value, rounding).into(),
         }
     }
+}
+
+/// The quiet NaN of type `ty` with the sign of a double NaN, and as much of its payload as fits.
+fn narrow_nan(ty: Scalar, double: u64) -> u64 {
+    let (quiet, fraction) = match ty {
+        Scalar::F16 => (0x7e00, 10),
+        Scalar::Bf16 => (0x7fc0, 7),
+        _ => (0x7fc0_0000, 23),
+    };
+    double >> 63 << (8 * ty.bytes() - 1) | quiet | double << 12 >> (64 - fraction)
 }
 
 /// A value of type `ty` from the low bits of `word`, extended to a whole word.

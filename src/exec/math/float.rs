@@ -44,6 +44,46 @@ pub fn flushed(value: f32, flush: bool) -> f32 {
     }
 }
 
+/// `value`, or zero of its sign if `flush` is set and it is tiny.
+///
+/// A result is tiny if it is below the normal range when rounded to all 24 bits, even if rounding
+/// it as a subnormal brings it into that range. `doubled`, the rounding of twice the exact result,
+/// has all those bits.
+#[inline(always)]
+pub fn flushed_if_tiny(value: f32, doubled: f32, flush: bool) -> f32 {
+    if flush & (doubled.abs() < 2.0 * f32::MIN_POSITIVE) {
+        0.0_f32.copysign(value)
+    } else {
+        value
+    }
+}
+
+/// Rounds to a single, and flushes, a value that is exact or rounded to odd.
+#[inline(always)]
+pub fn narrowed(value: f64, rounding: Rounding, flush: bool) -> f32 {
+    let doubled = to_single(2.0 * value, rounding);
+    flushed_if_tiny(to_single(value, rounding), doubled, flush)
+}
+
+/// The special-function unit sees and gives only the upper word of a double, and no subnormal.
+#[inline(always)]
+fn on_upper_word(a: f64, function: impl Fn(f64) -> f64) -> f64 {
+    let upper = |bits: u64| {
+        let kept = if bits & 0x7ff << 52 == 0 {
+            1 << 63
+        } else {
+            !0 << 32
+        };
+        f64::from_bits(bits & kept)
+    };
+    let result = function(upper(a.to_bits()));
+    if result.is_nan() {
+        f64::from_bits(0x7fff_ffff << 32)
+    } else {
+        upper(result.to_bits() + (1 << 31))
+    }
+}
+
 /// Applies what `mode` says about a result that has been rounded.
 #[inline(always)]
 pub fn finish(value: f32, mode: FloatMode) -> f32 {
@@ -119,11 +159,12 @@ fn single(op: FloatOp, mode: FloatMode, v: Vectors) -> Compute {
         (|$($source:ident),*| $result:expr) => {
             with_mode!(|$($source),*| {
                 $(let $source = f64::from($source);)*
-                to_single($result, mode.rounding)
+                narrowed($result, mode.rounding, mode.flush)
             })
         };
     }
 
+    let flush = mode.flush;
     let (plain, nearest) = (
         mode == FloatMode::default(),
         mode.rounding == Rounding::Nearest,
@@ -132,10 +173,14 @@ fn single(op: FloatOp, mode: FloatMode, v: Vectors) -> Compute {
         Add if plain => vector!(v, |(a, b): (f32, f32)| canonical(a + b)),
         Multiply if plain => vector!(v, |(a, b): (f32, f32)| canonical(a * b)),
         MultiplyAdd if plain => vector!(v, |(a, b, c): (f32, f32, f32)| canonical(a.mul_add(b, c))),
+        Divide if plain => vector!(v, |(a, b): (f32, f32)| canonical(a / b)),
+        // A sum that is tiny is exact.
         Add if nearest => with_mode!(|a, b| a + b),
-        Multiply if nearest => with_mode!(|a, b| a * b),
-        MultiplyAdd if nearest => with_mode!(|a, b, c| a.mul_add(b, c)),
-        Divide if nearest => with_mode!(|a, b| a / b),
+        Multiply if nearest => with_mode!(|a, b| flushed_if_tiny(a * b, 2.0 * a * b, flush)),
+        MultiplyAdd if nearest => with_mode!(|a, b, c| {
+            flushed_if_tiny(a.mul_add(b, c), (2.0 * a).mul_add(b, 2.0 * c), flush)
+        }),
+        Divide if nearest => with_mode!(|a, b| flushed_if_tiny(a / b, 2.0 * a / b, flush)),
         Add => rounded!(|a, b| sum_to_odd(a, b, mode.rounding)),
         Multiply => rounded!(|a, b| a * b),
         MultiplyAdd => rounded!(|a, b, c| sum_to_odd(a * b, c, mode.rounding)),
@@ -172,13 +217,6 @@ fn double(op: FloatOp, mode: FloatMode, v: Vectors) -> Compute {
     use FloatOp::*;
     let rounding = mode.rounding;
     let nearest = rounding == Rounding::Nearest;
-    let flush = move |a: f64| {
-        if mode.flush & a.is_subnormal() {
-            0.0_f64.copysign(a)
-        } else {
-            a
-        }
-    };
     let divide = move |a, b| in_software([a, b], rounding, |[a, b], round| a.div_r(b, round));
     match op {
         Add if nearest => vector!(v, |(a, b): (f64, f64)| propagate(a + b, [b, a])),
@@ -192,8 +230,9 @@ fn double(op: FloatOp, mode: FloatMode, v: Vectors) -> Compute {
         Divide | DivideApproximate if nearest => {
             vector!(v, |(a, b): (f64, f64)| propagate(a / b, [a, b]))
         }
-        Reciprocal | ReciprocalApproximate if nearest => {
-            vector!(v, |a: f64| propagate(flush(1.0 / flush(a)), [a]))
+        ReciprocalApproximate => vector!(v, |a: f64| on_upper_word(a, |a| 1.0 / a)),
+        Reciprocal if nearest => {
+            vector!(v, |a: f64| propagate(1.0 / a, [a]))
         }
         SquareRoot | SquareRootApproximate if nearest => {
             vector!(v, |a: f64| propagate(a.sqrt(), [a]))
@@ -219,13 +258,14 @@ fn double(op: FloatOp, mode: FloatMode, v: Vectors) -> Compute {
         Divide | DivideApproximate => {
             Compute::scalar(move |(a, b)| propagate(divide(a, b), [a, b]))
         }
-        Reciprocal | ReciprocalApproximate => {
-            Compute::scalar(move |a| propagate(divide(1.0, a), [a]))
-        }
+        Reciprocal => Compute::scalar(move |a| propagate(divide(1.0, a), [a])),
         SquareRoot | SquareRootApproximate => {
             Compute::scalar(move |a| propagate(square_root(a, rounding), [a]))
         }
-        ReciprocalSquareRoot => vector!(v, |a: f64| propagate(1.0 / flush(a).sqrt(), [a])),
+        ReciprocalSquareRoot if mode.flush => {
+            vector!(v, |a: f64| on_upper_word(a, |a| 1.0 / a.sqrt()))
+        }
+        ReciprocalSquareRoot => vector!(v, |a: f64| propagate(1.0 / a.sqrt(), [a])),
         Extreme {
             maximum,
             propagate_nan,
@@ -235,7 +275,7 @@ fn double(op: FloatOp, mode: FloatMode, v: Vectors) -> Compute {
                 [b, a]
             ))
         }
-        Copy => Compute::scalar(flush),
+        Copy => Compute::scalar(|a| propagate(a, [a])),
         CopySign => vector!(v, |(sign, magnitude): (f64, f64)| magnitude.copysign(sign)),
         Test(class) => Compute::scalar(move |a: f64| in_class!(a, class)),
         Exp2 | Log2 | Sine | Cosine | Tanh => unreachable!("no GPU has {op:?} in double precision"),
@@ -252,7 +292,7 @@ fn sixteen_bit(op: FloatOp, ty: Scalar, mode: FloatMode, v: Vectors) -> Compute 
                 let mut pair = 0;
                 for shift in [0, 16] {
                     $(let $source = half::widen(half::flushed(u32::wrapping_shr($source, shift), mode.flush));)*
-                    pair |= half::flushed(half::narrow(finish($result, mode)), mode.flush) << shift;
+                    pair |= half::narrow(finish(half::flushed_if_tiny($result, mode.flush), mode)) << shift;
                 }
                 pair
             })

@@ -72,6 +72,35 @@ pub fn flushed(word: u32, flush: bool) -> u32 {
     }
 }
 
+/// `value`, or zero of its sign if `flush` is set and it is below the smallest normal half even
+/// when rounded to all 11 bits.
+#[inline(always)]
+pub fn flushed_if_tiny(value: f32, flush: bool) -> f32 {
+    if flush & (value.abs() < SMALLEST_NORMAL * (1.0 - 1.0 / 4096.0)) {
+        0.0_f32.copysign(value)
+    } else {
+        value
+    }
+}
+
+/// Both halves of `word`, with any NaN of the 16-bit type `ty` as `0x7fff`.
+#[inline(always)]
+pub fn canonical(ty: Scalar, word: u32) -> u32 {
+    let infinity = if matches!(ty, Scalar::Bf16 | Scalar::Bf16x2) {
+        0x7f80
+    } else {
+        0x7c00
+    };
+    let one = |half: u32| {
+        if half & 0x7fff > infinity {
+            0x7fff
+        } else {
+            half
+        }
+    };
+    one(word & 0xffff) | one(word >> 16) << 16
+}
+
 /// The value in the low bits of `word`, where `ty` is a 16-bit float or a pair of them.
 #[inline(always)]
 pub fn decode(ty: Scalar, word: u32) -> f32 {

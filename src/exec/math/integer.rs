@@ -177,7 +177,7 @@ pub fn operation(op: IntegerOp, ty: Scalar, v: Vectors) -> Compute {
             ty,
             T,
             vector!(v, |(a, position, length): (T, u32, u32)| {
-                let (position, length) = (position & 0xff, length & 0xff);
+                let (position, length) = (bounded(position, T::BITS), bounded(length, T::BITS));
                 let above = T::BITS.saturating_sub(position + length);
                 let field = a.unbounded_shl(above).unbounded_shr(above + position);
                 if length == 0 { 0 } else { field }
@@ -187,13 +187,25 @@ pub fn operation(op: IntegerOp, ty: Scalar, v: Vectors) -> Compute {
             ty,
             T,
             vector!(v, |(field, base, position, length): (T, T, u32, u32)| {
-                let place = (!T::MAX.unbounded_shl(length & 0xff)).unbounded_shl(position & 0xff);
-                base & !place | field.unbounded_shl(position & 0xff) & place
+                let (position, length) = (bounded(position, T::BITS), bounded(length, T::BITS));
+                let place = (!T::MAX.unbounded_shl(length)).unbounded_shl(position);
+                base & !place | field.unbounded_shl(position) & place
             })
         ),
         Permute => vector!(v, |(bytes, selector): (u64, u32)| permute(bytes, selector)),
         Pack => vector!(v, |(low, high): (u32, u32)| low & 0xffff | high << 16),
         Unpack => vector!(v, |a: u32| (a, a >> 16)),
+    }
+}
+
+/// A position or a length in a value of `bits` bits. PTX says that only its low byte counts, but
+/// a GPU does 64-bit fields with shifts, which look at the whole word.
+#[inline(always)]
+fn bounded(count: u32, bits: u32) -> u32 {
+    if bits == 64 {
+        count.min(64)
+    } else {
+        count & 0xff
     }
 }
 

@@ -73,7 +73,8 @@ where
     }
 }
 
-/// A floating-point operation with the modifiers of its sources applied.
+/// A floating-point operation with the modifiers of its sources applied. `abs` and `neg` are
+/// arithmetic on a GPU, and treat a NaN as a sum does.
 fn modified_float(
     op: FloatOp,
     ty: Scalar,
@@ -98,16 +99,30 @@ fn modified_float(
     let plain = mode == FloatMode::default();
     // The forms that compilers emit all the time go without the extra pass over the sources.
     match (op, ty, &modifiers[..]) {
-        (FloatOp::Copy, _, &[(clear, flip)]) if plain => vector!(v, |a: u32| a & !clear ^ flip),
+        (FloatOp::Copy, Scalar::F32, &[(clear, flip)]) if plain => {
+            vector!(v, |a: u32| float::canonical(f32::from_bits(
+                a & !clear ^ flip
+            )))
+        }
+        (FloatOp::Copy, _, &[(clear, flip)]) if plain => {
+            vector!(v, |a: u32| half::canonical(ty, a & !clear ^ flip))
+        }
         (FloatOp::Copy, _, &[_, (clear, flip)]) if plain => {
-            vector!(v, |(low, high): (u32, u32)| (low, high & !clear ^ flip))
+            let (clear, flip) = (u64::from(clear) << 32, u64::from(flip) << 32);
+            vector!(v, |a: f64| float::propagate(
+                f64::from_bits(a.to_bits() & !clear ^ flip),
+                [a]
+            ))
         }
         (FloatOp::Add, Scalar::F32, [(0, 0), (0, 0x8000_0000)]) if plain => {
             vector!(v, |(a, b): (f32, f32)| float::canonical(a - b))
         }
+        (FloatOp::Add, Scalar::F64, [(0, 0), (0, 0), (0, 0), (0, 0x8000_0000)]) if plain => {
+            vector!(v, |(a, b): (f64, f64)| float::propagate(a - b, [b, a]))
+        }
         _ if modifiers.iter().all(|modifier| *modifier == (0, 0)) => {
             float::operation(op, ty, mode, v)
         }
-        _ => float::operation(op, ty, mode, v).with_modifiers(modifiers),
+        _ => float::operation(op, ty, mode, v).with_modifiers(modifiers, ty == Scalar::F64),
     }
 }

@@ -3,10 +3,10 @@
 use crate::exec::math::{combine, float, half, round};
 use crate::ir::{AtomicOp, Rounding, Scalar};
 
-/// Updates the value in `bytes`, and gives the old one. `flush` is for global memory, whose adder
-/// treats subnormal singles as zero.
+/// Updates the value in `bytes`, and gives the old one. The adder of `global` memory is not an
+/// SM's: it treats subnormal singles as zero, and passes a double NaN on without quieting it.
 #[inline]
-pub fn apply(op: AtomicOp, ty: Scalar, bytes: &mut [u8], operands: [u64; 2], flush: bool) -> u64 {
+pub fn apply(op: AtomicOp, ty: Scalar, bytes: &mut [u8], operands: [u64; 2], global: bool) -> u64 {
     #[inline(always)]
     fn update<const W: usize>(bytes: &mut [u8], new: impl FnOnce(u64) -> u64) -> u64 {
         let mut old = [0; 8];
@@ -15,10 +15,10 @@ pub fn apply(op: AtomicOp, ty: Scalar, bytes: &mut [u8], operands: [u64; 2], flu
         bytes.copy_from_slice(&new(old).to_le_bytes()[..W]);
         old
     }
-    let new = |old| updated(op, ty, old, operands, flush);
+    let new = |old| updated(op, ty, old, operands, global);
     match ty.bytes() {
         2 => update::<2>(bytes, |old| {
-            updated(op, ty, old, operands.map(|value| value & 0xffff), flush)
+            updated(op, ty, old, operands.map(|value| value & 0xffff), global)
         }),
         4 => update::<4>(bytes, new),
         _ => update::<8>(bytes, new),
@@ -27,10 +27,10 @@ pub fn apply(op: AtomicOp, ty: Scalar, bytes: &mut [u8], operands: [u64; 2], flu
 
 /// The value that replaces `old`. All are zero-extended; the result may have stray upper bits.
 #[inline]
-pub fn updated(op: AtomicOp, ty: Scalar, old: u64, [a, b]: [u64; 2], flush: bool) -> u64 {
+pub fn updated(op: AtomicOp, ty: Scalar, old: u64, [a, b]: [u64; 2], global: bool) -> u64 {
     let key = |value: u64| value ^ u64::from(ty.is_signed()) << (8 * ty.bytes() - 1);
     match op {
-        AtomicOp::Add if ty.is_float() => float_sum(ty, old, a, flush),
+        AtomicOp::Add if ty.is_float() => float_sum(ty, old, a, global),
         AtomicOp::Add => old.wrapping_add(a),
         AtomicOp::Minimum => std::cmp::min_by_key(old, a, |value| key(*value)),
         AtomicOp::Maximum => std::cmp::max_by_key(old, a, |value| key(*value)),
@@ -45,17 +45,20 @@ pub fn updated(op: AtomicOp, ty: Scalar, old: u64, [a, b]: [u64; 2], flush: bool
     }
 }
 
-fn float_sum(ty: Scalar, a: u64, b: u64, flush: bool) -> u64 {
+fn float_sum(ty: Scalar, a: u64, b: u64, global: bool) -> u64 {
     match ty {
         Scalar::F32 => {
-            let [a, b] = [a, b].map(|bits| float::flushed(f32::from_bits(bits as u32), flush));
-            float::canonical(float::flushed(a + b, flush))
+            let [a, b] = [a, b].map(|bits| float::flushed(f32::from_bits(bits as u32), global));
+            float::canonical(float::flushed(a + b, global))
                 .to_bits()
                 .into()
         }
         Scalar::F64 => {
             let [a, b] = [a, b].map(f64::from_bits);
-            float::propagate(a + b, [b, a]).to_bits()
+            match [b, a].into_iter().find(|source| source.is_nan()) {
+                Some(nan) if global => nan.to_bits(),
+                _ => float::propagate(a + b, [a, b]).to_bits(),
+            }
         }
         _ => {
             let one = |shift: u32| {

@@ -4,7 +4,7 @@ use super::Problem;
 use super::function::{Builder, Operands};
 use super::modifiers::Modifiers;
 use crate::ir::Scalar::{Bf16, Bf16x2, F16, F16x2, F32, F64};
-use crate::ir::{FloatClass, FloatOp, Operation, Scalar};
+use crate::ir::{FloatClass, FloatOp, Operation, Rounding, Scalar};
 
 const ALL: &[Scalar] = &[F64, F32, F16, F16x2, Bf16, Bf16x2];
 const SINGLE_OR_DOUBLE: &[Scalar] = &[F64, F32];
@@ -76,6 +76,10 @@ impl Builder<'_, '_> {
         let ty = m.scalar_among(types)?;
         if ty == F64 && (mode.saturate || mode.relu) {
             return Err("double precision cannot be clamped".into());
+        }
+        // ptxas lets a directed `fma.bf16` through, but what it makes of it is not that instruction.
+        if !SINGLE_OR_DOUBLE.contains(&ty) && mode.rounding != Rounding::Nearest {
+            return Err("16-bit arithmetic can only round to nearest".into());
         }
         self.needs(match (op, ty) {
             (Add | Multiply | Exp2 | Tanh, Bf16 | Bf16x2) => 90,
