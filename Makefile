@@ -4,6 +4,7 @@
 #   make test     runs every test that this machine can; ALL=1 fails rather than leave any out
 #   make bench    measures simulation speed; GPGPU_SIM=DIR also measures that build
 #   make micro    measures the simulated GPU's latencies and bandwidths; GPU=h200 picks another
+#   make record   records the answers of this machine's GPU for the instruction tests
 #   make lint     checks formatting and lints; `make format` mends the formatting
 
 EXAMPLE ?= matmul
@@ -18,7 +19,7 @@ cuda_sources = $(shell find benchmarks examples ptx shim tests -name '*.cu' -o -
 python_sources = $(shell find benchmarks scripts tests -name '*.py')
 shell_sources := .ci/run scripts/compile scripts/setup
 
-.PHONY: demo build test bench micro lint format clean
+.PHONY: demo build test bench micro record lint format clean
 .DELETE_ON_ERROR:
 
 demo: build $(programs)/examples/$(EXAMPLE)
@@ -46,6 +47,14 @@ bench: build
 micro: build $(programs)/benchmarks/micro/latency $(programs)/benchmarks/micro/bandwidth
 	$(warpsim) run --gpu $(GPU) -- $(programs)/benchmarks/micro/latency
 	$(warpsim) run --gpu $(GPU) -- $(programs)/benchmarks/micro/bandwidth
+
+# See docs/instructions.md. It needs nvcc on the path, and a GPU of compute capability 9.0 or later.
+record: kit := target/tmp/instructions
+record:
+	cargo test --test instructions -- --ignored write_the_kit
+	nvcc -cudart none tests/instructions/record.cpp -lcuda -o $(kit)/record
+	$(kit)/record $(kit) $(kit)/outcomes > $(kit)/hardware.txt
+	cp $(kit)/hardware.txt tests/instructions/
 
 lint:
 	scripts/setup lint
