@@ -49,10 +49,14 @@ impl Block {
                     _ if op.rank >= limit => break None,
                     Action::Compute(ref compute) => compute.run(registers, &op.operands, mask),
                     _ if mask == 0 => {}
-                    // An access that fails has changed nothing that running it again would not.
-                    // SAFETY: `Kernel` only asks for instruction sets that the host has.
-                    Action::Access(handler)
-                        if unsafe { handler(&mut spaces, registers, op, mask) }.is_ok() => {}
+                    Action::Access(handler) => {
+                        // SAFETY: `Kernel` only asks for instruction sets that the host has.
+                        let accessed = unsafe { handler(&mut spaces, registers, op, mask) };
+                        // An access that fails has changed nothing that running it again would not.
+                        if accessed.is_err() {
+                            break None;
+                        }
+                    }
                     Action::Branch(target) => break Some((mask, target)),
                     _ => break None,
                 }
