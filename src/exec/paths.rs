@@ -7,8 +7,10 @@
 use super::kernel::Op;
 use super::registers::LaneMask;
 
-/// Turns of a polling loop, with no lane leaving it, after which it counts as a wait.
-const SPINS: u32 = 16;
+/// Turns of a loop that polls, with no lane leaving it, after which it counts as a wait: if it keeps
+/// finding the same, and in any case. The second is high, so that a loop that works keeps its warp whole.
+const IDLE_TURNS: u32 = 16;
+const POLLING_TURNS: u32 = 1024;
 
 /// The most calls that can be nested.
 pub const MAX_DEPTH: u32 = 4096;
@@ -51,10 +53,42 @@ pub struct Paths {
     /// The lanes that have not exited.
     pub live: LaneMask,
     pub parked: Vec<Path>,
-    /// Memory that other threads write has been read since the last backward branch.
-    pub polled: bool,
-    /// The lanes that last took a polling loop's branch, and how often they have.
-    spinning: (LaneMask, u32),
+    /// A digest of what has been polled since the last backward branch, if anything has.
+    polled: Option<u32>,
+    spin: Spin,
+}
+
+/// The turns that a polling loop has taken.
+#[derive(Default)]
+struct Spin {
+    lanes: LaneMask,
+    turns: u32,
+    /// What the last turn polled, and how many turns in a row have polled just that.
+    digest: u32,
+    idle_turns: u32,
+}
+
+impl Spin {
+    /// Counts a turn, and says whether the loop is now to give way.
+    fn turn(&mut self, lanes: LaneMask, digest: u32) -> bool {
+        if lanes != self.lanes {
+            *self = Spin {
+                lanes,
+                ..Spin::default()
+            };
+        }
+        self.idle_turns = if digest == self.digest {
+            self.idle_turns + 1
+        } else {
+            1
+        };
+        (self.digest, self.turns) = (digest, self.turns + 1);
+        let waits = self.idle_turns == IDLE_TURNS || self.turns == POLLING_TURNS;
+        if waits {
+            self.lanes = 0;
+        }
+        waits
+    }
 }
 
 impl Paths {
@@ -112,7 +146,11 @@ impl Paths {
         let (from, to) = (&ops[self.pc as usize], &ops[target as usize]);
         let backward = to.rank <= from.rank;
         let rank = if backward { to.loop_rank } else { to.rank };
-        let spinning = backward && std::mem::take(&mut self.polled) && self.spin(lanes);
+        let spinning = backward
+            && self
+                .polled
+                .take()
+                .is_some_and(|digest| self.spin.turn(lanes, digest));
         let taking_turns = backward && self.parked.iter().any(|path| path.state == State::Yielded);
         if !spinning && !taking_turns {
             if lanes == self.active && rank < self.limit {
@@ -149,14 +187,10 @@ impl Paths {
         spinning
     }
 
-    fn spin(&mut self, lanes: LaneMask) -> bool {
-        let turns = if self.spinning.0 == lanes {
-            self.spinning.1 + 1
-        } else {
-            1
-        };
-        self.spinning = (lanes, turns % SPINS);
-        turns == SPINS
+    /// Notes that the running lanes have looked at what other threads write; `seen` stands for where
+    /// they looked and what they found.
+    pub fn poll(&mut self, seen: u32) {
+        self.polled = Some(self.polled.unwrap_or(0).rotate_left(7) ^ seen);
     }
 
     /// Lets the waiting paths that `chosen` picks go on after their instruction.

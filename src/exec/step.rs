@@ -48,7 +48,13 @@ impl Block {
                 // SAFETY: `Kernel` only asks for instruction sets that the host has.
                 unsafe { handler(&mut spaces, registers, op, mask) }.map(|()| {
                     let polls = op.has_result && matches!(op.action, Action::Communicate(_));
-                    paths.polled |= polls;
+                    if polls {
+                        let word = |slot| registers.row(slot)[mask.trailing_zeros() as usize];
+                        paths.poll(
+                            word(op.operands.sources[0]).rotate_left(16)
+                                ^ word(op.operands.destinations[0]),
+                        );
+                    }
                     paths.advance(ops);
                     if polls && spaces.log.ordered_count() > logged {
                         Status::Incomplete
@@ -143,12 +149,13 @@ impl Block {
                 context.executed.output += &text;
             }
             Operation::Control(Control::Sleep) => {
-                warp.paths.polled = true;
+                warp.paths.poll(0);
                 status =
                     Status::Sleeping(registers.row(op.sources[0])[mask.trailing_zeros() as usize]);
             }
             Operation::Control(Control::Fence { device_wide }) => {
-                warp.paths.polled = true;
+                // Plain loads poll too, with a fence between them; what they find is not known here.
+                warp.paths.poll(context.clock as u32);
                 if device_wide && !context.log.is_empty()
                     || warp.atomic_epoch == Some(context.log.epoch())
                 {

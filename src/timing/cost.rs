@@ -39,7 +39,7 @@ pub enum Effect {
     Atomic,
     Shuffle,
     /// It waits for the warp's accesses, and for this many cycles more.
-    Fence(u32),
+    Fence(u64),
     /// It changes frames, and so first waits for the warp's accesses.
     Call,
 }
@@ -155,11 +155,11 @@ fn effect(operation: Operation, config: &Config) -> Effect {
         } => Effect::Shuffle,
         Operation::Control(Control::Fence { device_wide }) => {
             let to_l2 = if device_wide {
-                super::crossbar::round_trip(config) as u32
+                super::crossbar::round_trip(config)
             } else {
                 0
             };
-            Effect::Fence(config.l1.latency.0 + to_l2)
+            Effect::Fence(u64::from(config.l1.latency.0) + to_l2)
         }
         Operation::Control(Control::Call(_) | Control::CallIndirect | Control::Return) => {
             Effect::Call

@@ -66,7 +66,7 @@ pub fn crossing(config: &Config) -> Cycle {
 }
 
 /// One direction of a port.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Link {
     clock: Clock,
     /// The ticks that a packet takes, by its number of sectors.
@@ -101,6 +101,7 @@ pub struct Port {
     /// When the credits that are on their way back arrive.
     returning: BinaryHeap<Reverse<Cycle>>,
     replies: BinaryHeap<Reverse<Reply>>,
+    next_reply: Cycle,
     /// The requests sent since the slices last collected them.
     pub sent: Vec<Request>,
 }
@@ -116,6 +117,7 @@ impl Port {
             credits: config.crossbar.queue,
             returning: BinaryHeap::new(),
             replies: BinaryHeap::new(),
+            next_reply: NEVER,
             sent: Vec::new(),
         }
     }
@@ -163,26 +165,33 @@ impl Port {
 
     pub fn expect_reply(&mut self, reply: Reply) {
         self.replies.push(Reverse(reply));
+        self.plan_reply();
     }
 
-    /// When the next reply reaches the port.
+    fn plan_reply(&mut self) {
+        let through = |Reverse(reply): &Reverse<Reply>| {
+            self.incoming
+                .clone()
+                .pass(reply.arrival, count(reply.sectors))
+        };
+        self.next_reply = self.replies.peek().map_or(NEVER, through);
+    }
+
+    /// When all of the next reply is through the port.
     #[inline]
     pub fn next_reply(&self) -> Cycle {
-        self.replies
-            .peek()
-            .map_or(NEVER, |Reverse(reply)| reply.arrival)
+        self.next_reply
     }
 
-    /// Takes a reply that has reached the port; its `arrival` is then when all of it is through.
+    /// Takes a reply that is through.
     #[inline]
     pub fn receive(&mut self, now: Cycle) -> Option<Reply> {
-        if self.next_reply() > now {
+        if self.next_reply > now {
             return None;
         }
         let Reverse(reply) = self.replies.pop()?;
-        Some(Reply {
-            arrival: self.incoming.pass(now, count(reply.sectors)),
-            ..reply
-        })
+        self.incoming.pass(reply.arrival, count(reply.sectors));
+        self.plan_reply();
+        Some(reply)
     }
 }

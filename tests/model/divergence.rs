@@ -149,3 +149,12 @@ fn a_barrier_counts_and_combines_the_threads_that_have_not_exited() {
                 st.global.v4.u32 [%data], {%r1, %r2, %r3, %r3};";
     assert_eq!(results(128, 3, body), [45, 0, 1]);
 }
+
+#[test]
+fn a_long_loop_over_volatile_data_is_no_wait_and_keeps_its_warp_whole() {
+    let body = "setp.ge.u32 %p1, %thread, 16; @%p1 bra join; mov.u64 %rd1, %own; mov.u32 %r1, 0;
+                turn: ld.volatile.global.u32 %r2, [%rd1+128]; add.u64 %rd1, %rd1, 64;
+                add.u32 %r1, %r1, %r2; add.u32 %r1, %r1, 1; setp.lt.u32 %p2, %r1, 40; @%p2 bra turn;
+                join: activemask.b32 %r9; st.global.u32 [%own], %r9;";
+    assert_eq!(outcome(&launch(1, 32, body), 32).unwrap().1, [u32::MAX; 32]);
+}

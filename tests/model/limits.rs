@@ -67,8 +67,9 @@ fn with_one_miss_entry_each_line_waits_for_the_one_before() {
     let config = small(&["l1.miss_entries=1"]);
     let (mut bench, stream) = (Bench::new(&config), stream());
     bench.cycles(&stream);
-    // A cycle to leave, there and back, and four in the slice of which the last counts as latency.
-    let round_trip = u64::from(1 + 2 * config.crossbar.latency.0 + 3 + config.l2.latency.0);
+    // A cycle to leave, there and back, four in the slice of which the last counts as latency, and
+    // four through the SM's port.
+    let round_trip = u64::from(1 + 2 * config.crossbar.latency.0 + 3 + config.l2.latency.0 + 4);
     assert_eq!(
         bench.counters(&stream).l1.blocked_cycles,
         (LINES - 1) * (round_trip - 1)

@@ -270,9 +270,8 @@ impl LoadStore {
                 finished,
                 ..
             } = self;
-            let mut served = |&instruction: &u32| {
-                close(instructions, spare, finished, instruction, reply.arrival)
-            };
+            let mut served =
+                |&instruction: &u32| close(instructions, spare, finished, instruction, now);
             let cache = match reply.recipient {
                 Recipient::DataCache => data,
                 Recipient::ConstantCache => constants,

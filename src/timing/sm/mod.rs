@@ -280,7 +280,7 @@ impl Sm {
                 } else {
                     0
                 };
-                earliest = Until::new(committed.max(now + u64::from(cycles)), Reason::Fence);
+                earliest = Until::new(committed.max(now + cycles), Reason::Fence);
             }
             (_, Status::Sleeping(nanoseconds)) => {
                 let cycles = u64::from(nanoseconds.min(MAX_SLEEP_NANOSECONDS)) * config.clock.sm.0
