@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -97,7 +98,7 @@ impl Stats {
         })?;
         let trailer_at = file.metadata()?.len() - TRAILER.len() as u64;
         Ok(LiveStats {
-            file,
+            file: lasting(file)?,
             trailer_at,
             empty: self.kernels.is_empty(),
         })
@@ -138,6 +139,15 @@ impl LiveStats {
         self.trailer_at += line.len() as u64;
         self.empty = false;
         Ok(())
+    }
+}
+
+/// A file that can stay open in the program. Had that closed a standard stream, the file would take
+/// its number and whatever is printed to it; a duplicate never has a number below 3.
+pub(super) fn lasting(file: File) -> io::Result<File> {
+    match file.as_raw_fd() {
+        0..3 => file.try_clone(),
+        _ => Ok(file),
     }
 }
 

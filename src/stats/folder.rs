@@ -12,7 +12,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::file::{FORMAT, LiveStats, replace};
+use super::file::{FORMAT, LiveStats, lasting, replace};
 use super::{Ending, Entry, JournalReader, Run, Stats};
 use crate::Diagnostic;
 use crate::config::Options;
@@ -171,7 +171,7 @@ impl Folder {
     }
 
     fn try_lock(&mut self) -> io::Result<bool> {
-        let folder = File::open(&self.path)?;
+        let folder = lasting(File::open(&self.path)?)?;
         // Some network file systems have no locks; a run there goes ahead without one.
         let free = !matches!(folder.try_lock(), Err(TryLockError::WouldBlock));
         self.lock = free.then_some(folder);

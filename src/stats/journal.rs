@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::file::lasting;
 use super::{FailedLaunch, KernelRecord};
 
 /// A line of a journal.
@@ -42,7 +43,7 @@ impl Journal {
             match File::create_new(path(folder, process)) {
                 Ok(file) => {
                     return Ok(Self {
-                        file,
+                        file: lasting(file)?,
                         length: 0,
                         process,
                         owner: std::process::id(),
