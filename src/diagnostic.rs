@@ -70,6 +70,11 @@ impl Diagnostic {
         &self.message
     }
 
+    /// Whether it only informs.
+    pub fn is_note(&self) -> bool {
+        self.severity == Severity::Note
+    }
+
     /// Prints the message to standard error, in colour on a terminal.
     pub fn emit(&self) {
         print_to_stderr(&(self.render(stderr_has_colour()) + "\n"));

@@ -157,6 +157,11 @@ impl Memory {
 
     /// Says where `address` lies, in terms of the nearest allocation.
     pub fn describe(&self, address: u64) -> String {
+        if address < AddressSpace::PAGE {
+            return "the pointer is null, so it was never set or its allocation failed".into();
+        } else if !(BASE..SHARED.end).contains(&address) {
+            return "the address is not the GPU's, but the host's or garbage".into();
+        }
         let below = self.allocations.range(..=address).next_back();
         let below = below.map(|(_, a)| match address.checked_sub(a.end()) {
             Some(past) => (past, past, "past the end of", a),
@@ -170,12 +175,7 @@ impl Memory {
         };
         let (size, start) = (nearest.size, nearest.address);
         let what = nearest.label.as_deref().unwrap_or("allocation");
-        let place = format!("the {size}-byte {what} at {start:#x}");
-        if (BASE..SHARED.end).contains(&address) {
-            format!("the address is {bytes} bytes {relation} {place}")
-        } else {
-            format!("the address is null, the host's or garbage; the nearest is {place}")
-        }
+        format!("the address is {bytes} bytes {relation} the {size}-byte {what} at {start:#x}")
     }
 
     /// What an allocation takes from the GPU's capacity. Managed memory may oversubscribe it.

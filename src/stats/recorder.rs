@@ -60,10 +60,13 @@ impl Recorder {
         self.add(Entry::Failed(failed));
     }
 
-    /// Prints something that bears on the results and records it, once however often it is given.
+    /// Records something that bears on the results, once however often it is given. The summary
+    /// shows it, and a warning is also printed at once, since it may be a reason to stop the run.
     pub fn notice(&mut self, notice: &Diagnostic) {
         if self.owner == std::process::id() && self.notices.insert(notice.message().to_owned()) {
-            notice.emit();
+            if !notice.is_note() {
+                notice.emit();
+            }
             self.add(Entry::Notice(notice.message().to_owned()));
         }
     }

@@ -11,6 +11,7 @@ fn runtime_api(toolchain: Toolchain, flags: &[&str], mode: &str) {
     run.assert_correct();
     for told in [
         "does not support cudaGraphCreate",
+        "the pointer is null",
         "0 bytes into the 4-byte allocation",
         "the block has 257 threads, but the kernel allows 256",
     ] {
@@ -24,6 +25,12 @@ fn runtime_api(toolchain: Toolchain, flags: &[&str], mode: &str) {
 fn the_newest_runtime() {
     runtime_api(Toolchain::Cuda13, &[], "timing");
     runtime_api(Toolchain::Cuda13, &[], "functional");
+}
+
+#[test]
+fn ptx_for_a_newer_gpu_costs_one_line_of_notice() {
+    let run = lifecycle("exit");
+    assert_eq!(run.stderr.matches("PTX for sm_75").count(), 1, "{run}");
 }
 
 #[test]
@@ -51,6 +58,14 @@ fn work_in_flight_is_finished_at_exit() {
     assert_eq!(run.stdout, "quick ran\n");
     assert_eq!(run.kernel_names(), ["slow", "quick"]);
     assert_eq!(run.stats.unwrap()["exit_status"], 0);
+}
+
+#[test]
+fn output_to_a_closed_stream_stays_out_of_the_results() {
+    let script = r#"eval "$("$1" env)"; WARPSIM_OUT=out "$2" exit <&- >&- 2>&-; cat out/journal/*"#;
+    let run = warpsim(&[]).shell(script, &program(Toolchain::Cuda13, "lifecycle"));
+    assert_eq!(run.kernel_names(), ["slow", "quick"]);
+    assert!(!run.stdout.contains("quick ran"), "{run}");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::process::ExitStatus;
 
 use nix::sys::signal::Signal::{self, *};
 use warpsim::Diagnostic;
+use warpsim::config::Mode;
 use warpsim::stats::{Ending, Stats};
 
 /// The status as a shell reports it.
@@ -49,7 +50,17 @@ pub fn explain(program: &OsStr, status: ExitStatus, stats: Option<&Stats>) -> Op
         Ok(SIGKILL) => Diagnostic::error(format!("{program} was killed (SIGKILL)")).help(
             "unless you did that, the host or the job ran out of memory or time; give it more",
         ),
-        _ => Diagnostic::note(format!("{program} was ended by {}", name(number)))
-            .help("the results cover the launches that had finished; --mode functional is faster"),
+        signal => {
+            let timed = stats.is_some_and(|stats| stats.run.mode == Mode::Timing);
+            let impatient = matches!(signal, Ok(SIGINT | SIGTERM | SIGALRM | SIGXCPU));
+            let faster = if timed && impatient {
+                "; --mode functional is faster"
+            } else {
+                ""
+            };
+            Diagnostic::note(format!("{program} was ended by {}", name(number))).help(format!(
+                "the results cover the launches that had finished{faster}"
+            ))
+        }
     })
 }
