@@ -134,6 +134,14 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// An error whose message, if it has one, names the kernel or module that it is about.
+    pub fn about(subject: impl Display, error: Error) -> Self {
+        let named = Box::new(error.diagnostic(format!("{subject} cannot be used")));
+        let Self { code, message } = error.into();
+        let message = message.and(Some(named));
+        Self { code, message }
+    }
+
     /// The code for an error alone, where the device has reported it already.
     pub fn quiet(error: Error) -> Self {
         Self::from(error).code.into()
@@ -158,7 +166,7 @@ impl From<Error> for Failure {
             Error::NotRegistered => Code::HostMemoryNotRegistered,
             Error::NotFound(_) => Code::InvalidSymbol,
             Error::DamagedImage(_) => Code::InvalidKernelImage,
-            Error::NoPtx(_) | Error::NeedsCapability(_) => Code::NoKernelImageForDevice,
+            Error::NoPtx(..) | Error::NeedsCapability(_) => Code::NoKernelImageForDevice,
             Error::UnsupportedPtx(_) => Code::InvalidPtx,
             Error::InvalidShape(_) => Code::InvalidConfiguration,
             Error::OutOfResources { .. } => Code::LaunchOutOfResources,
@@ -181,10 +189,9 @@ impl From<Error> for Failure {
             Error::OutOfRange { .. } | Error::OutOfMemory { .. } => {
                 code.because(Diagnostic::error(&error).help(error.help()))
             }
-            Error::DamagedImage(_) | Error::NoPtx(_) | Error::UnsupportedPtx(_) => code.because(
-                Diagnostic::error(format!("device code cannot be used: {error}"))
-                    .help(error.help()),
-            ),
+            Error::DamagedImage(_) | Error::NoPtx(..) | Error::UnsupportedPtx(_) => {
+                code.because(error.diagnostic("device code cannot be used"))
+            }
             _ => code.into(),
         }
     }

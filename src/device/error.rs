@@ -1,7 +1,10 @@
 //! What a device refuses or fails to do, and the way out of each.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
+use super::Maker;
+use crate::Diagnostic;
 use crate::exec::Fault;
 
 /// The result of a device operation.
@@ -48,7 +51,7 @@ pub enum Error {
     DamagedImage(String),
     /// A module holds nothing but machine code.
     #[error("there is no PTX for it, only {0}")]
-    NoPtx(String),
+    NoPtx(String, Maker),
     /// PTX does not parse, or holds something that is not modelled.
     #[error("{0}")]
     UnsupportedPtx(String),
@@ -99,6 +102,17 @@ pub enum Error {
 }
 
 impl Error {
+    /// The message for this error, after `context` that says what did not happen.
+    pub fn diagnostic(&self, context: impl Display) -> Diagnostic {
+        let message = format!("{context}: {self}");
+        match self {
+            // Every algorithm search meets these, and goes on.
+            Self::NoPtx(_, Maker::Cudnn) => Diagnostic::warning(message),
+            _ => Diagnostic::error(message),
+        }
+        .help(self.help())
+    }
+
     /// The way out.
     pub fn help(&self) -> &str {
         match self {
@@ -110,12 +124,9 @@ impl Error {
             Self::OutOfMemory { .. } => "free some memory, or raise dram.size with --set",
             Self::OutOfRange { .. } => "check the pointer, the size and the direction",
             Self::DamagedImage(_) => "rebuild or reinstall the file that holds it",
-            Self::NoPtx(_) => {
-                "build with PTX, as nvcc's -arch=sm_XX does without -rdc; for a library, choose \
-                 another algorithm (`warpsim inspect` lists the kernels that have PTX)"
-            }
+            Self::NoPtx(_, maker) => maker.without_ptx(),
             Self::UnsupportedPtx(_) => {
-                "`warpsim inspect` extracts the PTX; avoid the construct, or add it to src/lower"
+                "avoid the construct; `warpsim inspect --ptx --kernel NAME FILE` prints the PTX"
             }
             Self::NeedsCapability(_) => "pick a newer GPU with --gpu, or build for an older one",
             Self::InvalidShape(_) => "correct the launch's grid and block sizes",

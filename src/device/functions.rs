@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Device, Error, Function, Module, Report, Result};
+use super::reports::describe_kernel;
+use super::{Device, Error, Function, Maker, Module, Report, Result};
 use crate::exec::Kernel;
+use crate::stats::text;
 use crate::{Diagnostic, ir, lower};
 
 /// The most threads in a block, on every GPU since Fermi.
@@ -67,6 +69,13 @@ impl Device {
     /// A kernel's mangled name.
     pub fn function_name(&mut self, function: Function) -> Result<&str> {
         Ok(&self.function_state(function)?.name)
+    }
+
+    /// A kernel as messages name it, with the file that holds it.
+    pub fn describe_function(&mut self, function: Function) -> Result<String> {
+        let state = self.function_state(function)?;
+        let (module, name) = (state.module, text::demangle(&state.name));
+        Ok(describe_kernel(&name, &self.modules.get(module)?.origin))
     }
 
     /// A kernel's resources and limits.
@@ -167,9 +176,10 @@ impl Device {
 
     fn lower(&mut self, module: Module, name: &str) -> Result<Lowered> {
         let capability = self.capability();
+        let maker = Maker::of(&self.modules.get(module)?.origin);
         let code = self.open(module)?;
         if code.ptx.function_index(name).is_none() {
-            return Err(Error::NoPtx("PTX for other kernels".into()));
+            return Err(Error::NoPtx("PTX for other kernels".into(), maker));
         }
         let program = lower::ptx::kernel(&code.ptx, name, &code.variables)
             .map_err(|error| Error::UnsupportedPtx(error.to_string()))?;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use ptx::{EntryKind, FatBinary};
 
-use super::{Error, Result};
+use super::{Error, Maker, Result};
 
 /// Device code as a program hands it over.
 #[derive(Clone, Debug)]
@@ -41,10 +41,10 @@ impl Image {
     }
 
     /// Unpacks and indexes the newest PTX that `capability` covers, or else the oldest there is.
-    pub(super) fn ptx(&self, capability: u32) -> Result<ptx::Module> {
+    pub(super) fn ptx(&self, capability: u32, maker: Maker) -> Result<ptx::Module> {
         let text = match self {
             Self::Ptx(text) => text.clone(),
-            Self::Cubin => return Err(Error::NoPtx("a cubin".into())),
+            Self::Cubin => return Err(Error::NoPtx("a cubin".into(), maker)),
             Self::FatBinary(bytes) => {
                 let binary = FatBinary::parse(bytes).map_err(damaged)?;
                 let entries = binary.entries().iter();
@@ -56,7 +56,7 @@ impl Image {
                             e.architecture.abs_diff(capability),
                         )
                     });
-                best.ok_or_else(|| no_ptx(&binary))?
+                best.ok_or_else(|| Error::NoPtx(machine_code(&binary), maker))?
                     .text()
                     .map_err(damaged)?
             }
@@ -90,12 +90,12 @@ impl Image {
     }
 }
 
-fn no_ptx(binary: &FatBinary) -> Error {
+fn machine_code(binary: &FatBinary) -> String {
     let cubins = (binary.entries().iter()).filter(|entry| entry.kind == EntryKind::Cubin);
     let targets: Vec<_> = cubins.map(|e| format!("sm_{}", e.architecture)).collect();
-    Error::NoPtx(if targets.is_empty() {
+    if targets.is_empty() {
         "a fat binary without machine code either".into()
     } else {
         format!("machine code for {}", targets.join(", "))
-    })
+    }
 }

@@ -11,7 +11,7 @@ use super::functions::FunctionState;
 use super::image::{Image, RegisterCounts};
 use super::memory::PROMISED;
 use super::variables::{Promises, SLOT, Variables};
-use super::{Device, Error, Function, Module, Result, TextureHandle};
+use super::{Device, Error, Function, Maker, Module, Report, Result, TextureHandle, origin};
 
 /// A module this small is opened for a variable, since that is cheap and has no limit on sizes.
 const CHEAP_TO_OPEN: usize = 64 << 10;
@@ -61,6 +61,12 @@ impl Device {
     /// Records a module without reading it. Lookups in it succeed, and whatever is wrong with it
     /// fails the first use of the thing looked up. `origin` names it in messages.
     pub fn register(&mut self, image: Image, origin: &str) -> Module {
+        let is_known = |state: &ModuleState| state.origin == origin;
+        if let Some(caveat) = origin::caveat(origin, self.capability())
+            && !self.modules.by_handle.values().any(is_known)
+        {
+            self.reporter.send(Report::Notice(caveat));
+        }
         let module = Module(self.handles.next());
         let state = ModuleState {
             image,
@@ -174,7 +180,7 @@ impl Device {
         let state = self.modules.get(module)?;
         let code = state.code.get_or_insert_with(|| {
             let started = Instant::now();
-            let ptx = state.image.ptx(capability)?;
+            let ptx = state.image.ptx(capability, Maker::of(&state.origin))?;
             for variable in ptx.variables() {
                 if variable.ty == ptx::ast::Type::TexRef {
                     let known = state.textures.entry(variable.name.clone());

@@ -92,11 +92,11 @@ impl Reporter {
     }
 
     pub fn failed(&mut self, Ticket { info, origin, .. }: Ticket, error: &Error) {
-        let kernel = format!("kernel {} ({origin})", text::short_name(&info.name, 160));
+        let kernel = describe_kernel(&info.name, &origin);
         let message = match error {
             Error::Abandoned => None,
-            Error::Fault { .. } => Some(format!("{kernel} faulted: {error}")),
-            _ => Some(format!("{kernel} cannot be launched: {error}")),
+            Error::Fault { .. } => Some(error.diagnostic(format!("{kernel} faulted"))),
+            _ => Some(error.diagnostic(format!("{kernel} cannot be launched"))),
         };
         let failed = FailedLaunch {
             name: info.name,
@@ -107,7 +107,6 @@ impl Reporter {
             error: error.to_string(),
             help: error.help().into(),
         };
-        let message = message.map(|message| Diagnostic::error(message).help(error.help()));
         self.send(Report::Failed(failed, message));
     }
 
@@ -124,6 +123,10 @@ impl Reporter {
             (None, Report::Output(text)) => drop(std::io::stdout().write_all(text.as_bytes())),
         }
     }
+}
+
+pub(super) fn describe_kernel(name: &str, origin: &str) -> String {
+    format!("kernel {} ({origin})", text::short_name(name, 160))
 }
 
 fn shared_bytes(launch: &Launch) -> u32 {

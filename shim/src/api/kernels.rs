@@ -1,18 +1,35 @@
 //! A kernel's attributes and occupancy.
 
-use warpsim::device::{Function, FunctionAttributes};
+use warpsim::device::{self, Device, Function, FunctionAttributes};
 
 use super::prelude::*;
 use crate::ffi::Fields;
+use crate::status::Failure;
 
 const MAX_DYNAMIC_SHARED: u32 = 8;
 const CARVEOUT: u32 = 9;
 const LAST_ATTRIBUTE: u32 = 15;
 
+impl Session {
+    /// Asks the device about a kernel, so that a message about its code names it.
+    fn about<T>(
+        &mut self,
+        function: Function,
+        ask: impl FnOnce(&mut Device, Function) -> device::Result<T>,
+    ) -> Result<T> {
+        ask(&mut self.device, function).or_else(|error| {
+            Err(Failure::about(
+                self.device.describe_function(function)?,
+                error,
+            ))
+        })
+    }
+}
+
 fn attributes(call: Call, kernel: Address) -> Result<(FunctionAttributes, u32)> {
     let mut session = call.session()?;
     let function = session.function(kernel)?;
-    let attributes = session.device.function_attributes(function)?;
+    let attributes = session.about(function, Device::function_attributes)?;
     Ok((attributes, session.device.capability()))
 }
 
@@ -36,8 +53,9 @@ fn blocks_per_sm(call: Call, kernel: Address, threads: i32, dynamic_shared: u64)
     Code::InvalidValue.unless(threads > 0)?;
     let mut session = call.session()?;
     let (function, shared) = (session.function(kernel)?, dynamic_shared.try_into());
-    let device = &mut session.device;
-    Ok(device.blocks_per_sm(function, threads as u32, shared.unwrap_or(u32::MAX))?)
+    session.about(function, |device, function| {
+        device.blocks_per_sm(function, threads as u32, shared.unwrap_or(u32::MAX))
+    })
 }
 
 runtime!(

@@ -10,6 +10,7 @@ use warpsim::device::{Function, Image, Module};
 use super::prelude::*;
 use crate::ffi::host_slice;
 use crate::registry::{Wrapper, fat_binary};
+use crate::status::Failure;
 
 const FAT_BINARY: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
 const WRAPPER: [u8; 4] = Wrapper::MAGIC.to_le_bytes();
@@ -22,6 +23,11 @@ fn image(bytes: &[u8]) -> Image {
         Some(&ELF) => Image::Cubin,
         _ => Image::Ptx(String::from_utf8_lossy(bytes).trim_end_matches('\0').into()),
     }
+}
+
+fn load(call: Call, bytes: &[u8], origin: &str) -> Result<Module> {
+    let loaded = call.session()?.device.load(image(bytes), origin);
+    loaded.map_err(|error| Failure::about(format!("the module ({origin})"), error))
 }
 
 driver!(
@@ -40,22 +46,14 @@ driver!(
                 _ => text,
             }
         };
-        out.set(
-            call.session()?
-                .device
-                .load(image(bytes), "loaded from memory")?,
-        )
+        out.set(load(call, bytes, "loaded from memory")?)
     }
 
     fn cuModuleLoad(call: Call, out: Out<Module>, path: Text) -> Status {
         out.check()?;
         let path = Path::new(OsStr::from_bytes(path.bytes()?.to_bytes()));
-        let image = image(&fs::read(path).or(Err(Code::FileNotFound))?);
-        out.set(
-            call.session()?
-                .device
-                .load(image, &path.to_string_lossy())?,
-        )
+        let bytes = fs::read(path).or(Err(Code::FileNotFound))?;
+        out.set(load(call, &bytes, &path.to_string_lossy())?)
     }
 
     fn cuModuleUnload(call: Call, module: Module) -> Status {

@@ -60,6 +60,11 @@ struct Place {
 impl Builder<'_, '_> {
     pub fn undeclared(&self, name: &str) -> Problem {
         match self.unit.module.skipped().first() {
+            _ if name.starts_with("%envreg") => {
+                format!(
+                    "{name} belongs to the grid groups of cooperative groups, which are not supported"
+                )
+            }
             _ if name.starts_with('%') => {
                 format!("{name} is undeclared, or a special register that is not supported")
             }
