@@ -11,6 +11,7 @@ mod ffi;
 mod properties;
 mod registry;
 mod session;
+mod static_runtime;
 mod status;
 mod versions;
 

@@ -40,7 +40,7 @@ impl Manifest {
     /// Opens the shim for good and checks that it is of this build.
     pub(super) fn load(shim: &Path) -> Result<&'static Self, PreloadError> {
         let path = CString::new(shim.as_os_str().as_bytes()).expect("a path holds no NUL");
-        // SAFETY: the shim runs nothing when loaded and is never closed, every build of it exports
+        // SAFETY: the shim changes nothing in this process and is never closed, every build exports
         // a `Manifest` under this name, and `dlerror` has a message after either call fails.
         let manifest = unsafe {
             let mut found = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL);

@@ -11,4 +11,5 @@ mod failures;
 mod host_api;
 mod microbenchmarks;
 mod runtime_api;
+mod static_runtime;
 mod support;

@@ -81,14 +81,6 @@ fn a_forked_child_is_refused_and_writes_nothing() {
 }
 
 #[test]
-fn a_static_runtime_is_told_how_to_rebuild() {
-    let binary = Toolchain::Cuda13.compile("tests/programs/lifecycle.cu", &["-cudart=static"]);
-    let run = warpsim(&[]).run(&binary);
-    assert!(run.stderr.contains("-cudart shared"), "{run}");
-    assert_eq!(run.status.code(), Some(1), "{run}");
-}
-
-#[test]
 fn a_program_without_cuda_notices_nothing() {
     let script = r#"eval "$("$1" env)"; LD_BIND_NOW=1 "$2" -A"#;
     let run = warpsim(&[]).shell(script, Path::new("ls"));

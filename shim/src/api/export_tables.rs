@@ -7,7 +7,6 @@ use std::ffi::c_void;
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicU32;
 
-use warpsim::Diagnostic;
 use warpsim::device::Module;
 
 use super::context::{Context, Destructor, PRIMARY, or_current};
@@ -116,10 +115,7 @@ static TABLES: LazyLock<[(u128, Vec<usize>); 5]> = LazyLock::new(|| {
 
 /// From 11.2 on the runtime makes the driver prove that it is NVIDIA's, which this one is not.
 fn needs_nvidias_driver() -> Failure {
-    let cause = "the program or one of its libraries has NVIDIA's runtime linked in statically, \
-                 in a version that starts only on NVIDIA's own driver";
-    let help = "rebuild with `nvcc -cudart shared`; for cuBLAS and cuDNN, use 10.2 and 7.6.5";
-    Code::NotSupported.because(Diagnostic::error(cause).help(help))
+    Code::NotSupported.because(crate::static_runtime::why_not_redirected())
 }
 
 runtime!(

@@ -85,7 +85,7 @@ pub fn find(program: &OsStr) -> Result<(), Unrunnable> {
         Ok(_) if path.extension() == Some("cu".as_ref()) => refuse(
             NOT_EXECUTABLE,
             "it is source code",
-            "build it first with nvcc -cudart shared",
+            "build it first with nvcc",
         ),
         Ok(_) => {
             let help = "make it so with chmod +x, or put its interpreter before it";
