@@ -1,6 +1,6 @@
 //! Turns a warp's addresses into cache lines, and into passes through the shared-memory banks.
 
-use crate::exec::{Access, lanes};
+use crate::exec::{Access, Addresses, lanes};
 use crate::timing::cache::{LINE, SECTOR, Sectors};
 
 /// The sectors of one line that an access touches.
@@ -95,9 +95,41 @@ pub fn distinct(access: &Access) -> u32 {
     1 + sorted.windows(2).filter(|pair| pair[0] != pair[1]).count() as u32
 }
 
+/// Remembers the passes that recent instructions took. Warps mostly run an instruction with the
+/// same addresses but for a shift, which moves all lanes round the banks alike.
+#[derive(Default)]
+pub struct Wavefronts {
+    recent: [(Shape, (u32, u32)); 16],
+}
+
+/// The addresses less the first, the lanes, the width and where in a word the first address is.
+type Shape = ([u32; 32], [u32; 3]);
+
+impl Wavefronts {
+    /// As [`wavefronts`], for the instruction at `pc`.
+    pub fn of(&mut self, pc: u32, access: &Access, banks: u32, atomic: bool) -> (u32, u32) {
+        let Addresses { low, lanes, .. } = &access.addresses;
+        if atomic {
+            return wavefronts(access, banks, true);
+        }
+        let ((offsets, rest), passes) = &mut self.recent[pc as usize % 16];
+        let differences = low.iter().zip(&*offsets).fold(0, |any, (address, offset)| {
+            any | address.wrapping_sub(low[0]) ^ offset
+        });
+        if differences != 0 || *rest != [*lanes, access.width, low[0] % 4] {
+            (*offsets, *rest) = (
+                low.map(|address| address.wrapping_sub(low[0])),
+                [*lanes, access.width, low[0] % 4],
+            );
+            *passes = wavefronts(access, banks, false);
+        }
+        *passes
+    }
+}
+
 /// The passes that an access to shared memory takes, and the least that its data would need. Lanes
 /// that read or write the same word share a pass; with `atomic` they do not.
-pub fn wavefronts(access: &Access, banks: u32, atomic: bool) -> (u32, u32) {
+fn wavefronts(access: &Access, banks: u32, atomic: bool) -> (u32, u32) {
     let (addresses, width) = (&access.addresses, access.width.max(4));
     // A wide value spans neighbouring banks, so it is enough to look at groups of them.
     let (groups, passes_each) = ((banks * 4 / width).max(1), width.div_ceil(banks * 4));
@@ -134,7 +166,7 @@ pub fn wavefronts(access: &Access, banks: u32, atomic: bool) -> (u32, u32) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::exec::Addresses;
+
     use crate::ir::Space;
 
     fn access(width: u32, address: impl Fn(u32) -> u32) -> Access {

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use super::coalesce::{self, Touched};
+use super::coalesce::{self, Touched, Wavefronts};
 use super::sub_core::{Reason, WarpId};
 use crate::config::Config;
 use crate::exec::Access;
@@ -82,6 +82,7 @@ pub struct LoadStore {
     /// The instructions that have finished since the SM last looked.
     pub finished: Vec<InFlight>,
     lines: Vec<Touched>,
+    wavefronts: Wavefronts,
 }
 
 impl LoadStore {
@@ -116,6 +117,7 @@ impl LoadStore {
             spare: Vec::new(),
             finished: Vec::new(),
             lines: Vec::new(),
+            wavefronts: Wavefronts::default(),
         }
     }
 
@@ -162,7 +164,7 @@ impl LoadStore {
             match access.space {
                 Space::Shared => {
                     let atomic = effect == Effect::Atomic;
-                    let (passes, least) = coalesce::wavefronts(access, self.banks, atomic);
+                    let (passes, least) = self.wavefronts.of(pc, access, self.banks, atomic);
                     counters.shared.requests += 1;
                     counters.shared.wavefronts += u64::from(passes);
                     counters.shared.bank_conflicts += u64::from(passes - least);

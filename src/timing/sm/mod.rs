@@ -1,6 +1,7 @@
 //! A streaming multiprocessor: holds blocks, and has the executor run each instruction in the cycle
 //! in which it issues.
 
+mod alarms;
 mod coalesce;
 mod load_store;
 mod sub_core;
@@ -256,7 +257,7 @@ impl Sm {
         let status = match block.step(number, &mut context) {
             Ok(Status::Refused) => {
                 sub_core.warps[slot].earliest = Until::new(window.end, Reason::GlobalMemory);
-                return sub_core.plan(slot, costs);
+                return sub_core.plan(slot, costs, now);
             }
             Ok(status) => status,
             Err(fault) => return self.fault = Some((now, kernel.slot, fault)),
@@ -318,7 +319,7 @@ impl Sm {
             .for_each(|&entry| warp.scoreboard[entry as usize] = result);
         (warp.pc, warp.earliest, warp.accounted) = (next, earliest, now + 1);
         if cost.unit != Unit::Control && next.is_some() {
-            return sub_core.plan(slot, costs);
+            return sub_core.plan(slot, costs, now);
         }
 
         for number in lanes(block.take_released()) {
@@ -331,9 +332,9 @@ impl Sm {
                 now + u64::from(config.sm.barrier_latency.0),
                 Reason::Barrier,
             );
-            sub_core.plan(slot, costs);
+            sub_core.plan(slot, costs, now);
         }
-        self.sub_cores[index].plan(slot, costs);
+        self.sub_cores[index].plan(slot, costs, now);
         self.retire_if_done(place, now);
     }
 
@@ -363,7 +364,7 @@ impl Sm {
             resident.in_flight -= 1;
             // If the warp was held for this alone, it cannot go on in the past.
             warp.earliest = warp.earliest.max(Until::new(now + 1, finished.reason));
-            sub_core.plan(slot, costs);
+            sub_core.plan(slot, costs, now);
             self.retire_if_done(place, now);
         }
     }

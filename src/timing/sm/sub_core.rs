@@ -3,6 +3,7 @@
 //! Nothing is done for a warp while it waits. When it issues, the cycles since its last issue are
 //! divided among the reasons for which it waited.
 
+use super::alarms::Alarms;
 use crate::config::Config;
 use crate::stats::Stalls;
 use crate::timing::clock::{Cycle, NEVER};
@@ -111,23 +112,23 @@ impl Pipe {
 
 pub struct SubCore {
     pub warps: Vec<Warp>,
-    /// By slot, apart from `warps` so that they are quick to scan.
-    ready_at: Vec<Cycle>,
+    alarms: Alarms,
+    /// By slot.
     ages: Vec<u64>,
     next_age: u64,
     /// The slots that blocks hold.
     pub occupied: WarpSet,
-    /// Those with a next instruction that is not ready, but will be at a known time.
-    waiting: WarpSet,
-    /// Those whose next instruction is ready, by its unit, and all of those together.
+    /// Those whose next instruction is ready, or will be at a known time.
+    planned: WarpSet,
+    /// Those whose next instruction is ready, by its unit.
     ready: [WarpSet; UNITS],
-    all_ready: WarpSet,
+
     /// A bit for each unit that has such a warp.
     wanted_units: u64,
     /// Those in a short wait or ready, and those that have been nothing else since the last pick.
     lively: WarpSet,
     lively_throughout: WarpSet,
-    next_ready: Cycle,
+
     pipes: [Pipe; UNITS],
     queue_room: u32,
     scheduler: Box<dyn WarpScheduler>,
@@ -140,17 +141,17 @@ impl SubCore {
         let slots = (config.sm.max_warps / config.sm.sub_cores) as usize;
         SubCore {
             warps: std::iter::repeat_with(Warp::default).take(slots).collect(),
-            ready_at: vec![NEVER; slots],
+            alarms: Alarms::new(slots),
             ages: vec![0; slots],
             next_age: 0,
             occupied: 0,
-            waiting: 0,
+            planned: 0,
             ready: [0; UNITS],
-            all_ready: 0,
+
             wanted_units: 0,
             lively: 0,
             lively_throughout: WarpSet::MAX,
-            next_ready: NEVER,
+
             pipes: Default::default(),
             queue_room: config.sm.memory_queue,
             scheduler: build(WARP_SCHEDULERS, &config.sm.scheduler, config),
@@ -182,7 +183,7 @@ impl SubCore {
             ..Warp::default()
         };
         self.renew(slot);
-        self.plan(slot, costs);
+        self.plan(slot, costs, now);
         slot
     }
 
@@ -194,9 +195,9 @@ impl SubCore {
 
     /// Works out when a warp's next instruction is ready, if that is not known already.
     #[inline]
-    pub fn plan(&mut self, slot: usize, costs: &Costs) {
+    pub fn plan(&mut self, slot: usize, costs: &Costs, now: Cycle) {
         let (warp, bit) = (&mut self.warps[slot], 1 << slot);
-        if (self.waiting | self.all_ready) & bit != 0 {
+        if self.planned & bit != 0 {
             return;
         }
         let mut wait = Until::unknown(Reason::Barrier);
@@ -217,9 +218,8 @@ impl SubCore {
         self.lively = self.lively & !bit | if wait.is_long() { 0 } else { bit };
         self.lively_throughout &= self.lively | !bit;
         if wait.time() != NEVER {
-            self.ready_at[slot] = wait.time();
-            self.waiting |= bit;
-            self.next_ready = self.next_ready.min(wait.time());
+            self.alarms.set(slot, wait.time(), now);
+            self.planned |= bit;
             self.next_event = self.next_event.min(wait.time());
         }
     }
@@ -227,27 +227,13 @@ impl SubCore {
     /// The warp that issues in this cycle, if any. It is then neither ready nor planned.
     #[inline]
     pub fn select(&mut self, now: Cycle) -> Option<usize> {
-        if now >= self.next_ready {
-            // Which warps are due cannot be predicted, so they are found without branching.
-            let (mut due, mut next) = (0, NEVER);
-            for slot in members(self.waiting) {
-                let ready_at = self.ready_at[slot];
-                due |= WarpSet::from(ready_at <= now) << slot;
-                next = next.min(std::hint::select_unpredictable(
-                    ready_at <= now,
-                    NEVER,
-                    ready_at,
-                ));
-            }
-            self.next_ready = next;
-            for slot in members(due) {
-                let (warp, bit) = (&mut self.warps[slot], 1 << slot);
-                warp.unavailable_before = self.pipes[warp.unit as usize].unavailable(now);
-                self.ready[warp.unit as usize] |= bit;
-                self.wanted_units |= 1 << warp.unit as usize;
-                (self.waiting, self.all_ready, self.lively) =
-                    (self.waiting & !bit, self.all_ready | bit, self.lively | bit);
-            }
+        let due = self.alarms.ring(now);
+        self.lively |= due;
+        for slot in members(due) {
+            let warp = &mut self.warps[slot];
+            warp.unavailable_before = self.pipes[warp.unit as usize].unavailable(now);
+            self.ready[warp.unit as usize] |= 1 << slot;
+            self.wanted_units |= 1 << warp.unit as usize;
         }
         let mut eligible = 0;
         for unit in members(self.wanted_units).map(|unit| unit % UNITS) {
@@ -273,7 +259,7 @@ impl SubCore {
         let unit = self.warps[slot].unit as usize;
         self.ready[unit] &= !(1 << slot);
         self.wanted_units &= !(u64::from(self.ready[unit] == 0) << unit);
-        self.all_ready &= !(1 << slot);
+        self.planned &= !(1 << slot);
         Some(slot)
     }
 
@@ -282,7 +268,7 @@ impl SubCore {
     pub fn account(&mut self, slot: usize, now: Cycle, stalls: &mut Stalls) -> u64 {
         let warp = &mut self.warps[slot];
         let (ready_at, since) = (
-            self.ready_at[slot],
+            warp.wait.time(),
             std::mem::replace(&mut warp.accounted, now),
         );
         *warp.wait.counter(stalls) += ready_at - since;
@@ -330,6 +316,6 @@ impl SubCore {
     #[inline]
     pub fn look_ahead(&mut self, now: Cycle) {
         let opens = members(self.wanted_units).map(|unit| self.pipes[unit % UNITS].until);
-        self.next_event = opens.fold(self.next_ready, Cycle::min).max(now + 1);
+        self.next_event = opens.fold(self.alarms.next(), Cycle::min).max(now + 1);
     }
 }
