@@ -31,7 +31,12 @@ impl Call {
     }
 
     pub fn enter<R: Reply>(self, name: &str, body: impl FnOnce() -> R) -> R::C {
-        let result = catch_unwind(AssertUnwindSafe(body)).ok();
+        let traced = || {
+            crate::log::start();
+            tracing::trace!("warpsim: {name}");
+            body()
+        };
+        let result = catch_unwind(AssertUnwindSafe(traced)).ok();
         if result.is_none() {
             let error = Diagnostic::error(format!("warpsim failed internally in {name}"));
             tell_once(error.help("this is a bug in warpsim; RUST_BACKTRACE=1 shows where"));
@@ -55,6 +60,7 @@ impl Reply for Status {
         let Err(Failure { code, message }) = result.unwrap_or(Err(Code::Unknown.into())) else {
             return 0;
         };
+        tracing::trace!("warpsim:   failed with {code:?}");
         if let Some(message) = message {
             tell_once(*message);
         }

@@ -8,6 +8,7 @@ mod export;
 mod api;
 mod dlopen;
 mod ffi;
+mod log;
 mod properties;
 mod registry;
 mod session;

@@ -88,6 +88,12 @@ impl Reporter {
         if !executed.output.is_empty() {
             self.send(Report::Output(executed.output));
         }
+        tracing::debug!(
+            cycles = record.cycles,
+            host_seconds,
+            "warpsim: finished {}",
+            record.info.name
+        );
         self.send(Report::Finished(Box::new(record)));
     }
 

@@ -73,3 +73,20 @@ fn the_program_keeps_its_output_and_exit_status() {
     assert_eq!(run.status.code(), Some(2), "{run}");
     assert_eq!(run.stats.unwrap()["exit_status"], 2);
 }
+
+#[test]
+fn the_log_shows_launches_and_on_request_calls() {
+    let saxpy = example(Toolchain::Cuda13, "saxpy");
+    for (setting, calls) in [("launches", false), ("calls", true)] {
+        let script =
+            format!(r#"WARPSIM_LOG={setting} "$1" run --mode functional --out out -- "$2""#);
+        let run = warpsim(&[]).shell(&script, &saxpy);
+        run.assert_correct();
+        assert!(
+            run.stderr.contains("warpsim: finished saxpy("),
+            "{}",
+            run.stderr
+        );
+        assert_eq!(run.stderr.contains("warpsim: cudaMalloc\n"), calls);
+    }
+}
