@@ -3,7 +3,7 @@
 use super::functions::MAX_THREADS_PER_BLOCK;
 use super::queue::{OperationId, Work};
 use super::reports::Ticket;
-use super::{Device, Error, Function, Result, Stream};
+use super::{Device, Error, Function, MemoryKind, Result, Stream};
 use crate::{exec, ir};
 
 /// The largest extent of a block in each dimension.
@@ -96,9 +96,27 @@ impl Device {
             }
         };
         ticket.host_seconds = std::mem::take(&mut self.function_state(function)?.host_seconds);
+        tracing::debug!(grid = ?config.grid, block = ?config.block, "warpsim: queued {}", launch.kernel.program().name);
         let work = Work::Kernel(Box::new((launch, ticket)));
         self.submit(config.stream, waits, work);
         Ok(())
+    }
+
+    /// The memory in which a cooperative grid counts arrivals at its barrier. A barrier leaves it ready
+    /// for the next, so the launches of a stream can share it.
+    fn grid_workspace(&mut self, stream: Stream) -> Result<u64> {
+        const BYTES: usize = 8;
+        if !self.grid_workspaces.contains_key(&stream) {
+            let address =
+                self.memory
+                    .allocate(BYTES as u64, MemoryKind::Device, Some("a grid's barrier"))?;
+            self.memory
+                .space
+                .write(address, &[0; BYTES])
+                .expect("it has just been mapped");
+            self.grid_workspaces.insert(stream, address);
+        }
+        Ok(self.grid_workspaces[&stream])
     }
 
     fn ticket(&mut self, function: Function, config: &LaunchConfig) -> Result<Ticket> {
@@ -138,10 +156,14 @@ impl Device {
             return Err(Error::CooperativeTooLarge { blocks, resident });
         }
 
-        let parameters = arguments.pack(program)?;
+        let mut parameters = arguments.pack(program)?;
         for word in parameters.as_chunks().0 {
             // If this is no pointer, a module that does not open is no concern of the launch.
             let _ = self.keep_promise(u64::from_le_bytes(*word));
+        }
+        if config.cooperative {
+            parameters.resize(ir::workspace_offset(program.parameter_bytes) as usize, 0);
+            parameters.extend(self.grid_workspace(config.stream)?.to_le_bytes());
         }
         let launch = exec::Launch {
             kernel: lowered.kernel,

@@ -107,6 +107,7 @@ pub struct Device {
     functions: HashMap<Function, functions::FunctionState>,
     textures: Arc<Textures>,
     streams: streams::Streams,
+    grid_workspaces: HashMap<Stream, u64>,
     queue: queue::Queue,
     timeline: timeline::Timeline,
     reporter: reports::Reporter,
@@ -126,6 +127,7 @@ impl Device {
             functions: HashMap::new(),
             textures: Arc::default(),
             streams: streams::Streams::new(),
+            grid_workspaces: HashMap::new(),
             queue: Default::default(),
             timeline: Default::default(),
             reporter: Default::default(),
@@ -160,6 +162,7 @@ impl Device {
         self.memory = memory::Memory::new(self.config().dram.size.0);
         self.modules = Default::default();
         self.functions.clear();
+        self.grid_workspaces.clear();
         self.textures = Arc::default();
         self.streams = streams::Streams::new();
     }

@@ -69,6 +69,12 @@ pub struct Function {
     pub frame_bytes: u32,
 }
 
+/// Where in the parameter bank, after `parameter_bytes` of the kernel's own, a cooperative launch
+/// puts the address of its grid's workspace. For any other launch that address reads as null.
+pub fn workspace_offset(parameter_bytes: u32) -> u32 {
+    parameter_bytes.next_multiple_of(8)
+}
+
 impl Program {
     /// The function that holds the instruction at `pc`.
     pub fn function_at(&self, pc: u32) -> &Function {

@@ -1,6 +1,8 @@
 // Kernels that finish only if waiting threads let the others run, as they do from Volta on.
 #include "threads.h"
 
+#include <cooperative_groups.h>
+
 // Every lane of every warp takes the same lock.
 __device__ void count_under_lock(unsigned* lock, volatile unsigned* count) {
     while (atomicCAS(lock, 0, 1) != 0) {
@@ -63,6 +65,33 @@ __global__ void grid_barrier(unsigned* out, unsigned* arrived, volatile unsigned
     out[thread_index()] = cells[(thread_index() + block_size) % threads];
 }
 
+// Moves the cells one block along in each turn, with the barrier that CUDA provides.
+__global__ void rotate_cells(unsigned* cells, int turns) {
+    const auto grid = cooperative_groups::this_grid();
+    for (int turn = 0; turn < turns; ++turn) {
+        const unsigned next = cells[(thread_index() + block_size) % threads];
+        grid.sync();
+        cells[thread_index()] = next;
+        grid.sync();
+    }
+}
+
+static void check_cooperative_groups() {
+    std::vector<unsigned> before(threads), after(threads);
+    int turns = 1;
+    for (unsigned i = 0; i < threads; ++i) {
+        before[i] = scramble(i);
+        after[i] = scramble((i + 3 * block_size) % threads);
+    }
+    DeviceArray<unsigned> cells(before);
+    unsigned* data = cells.data();
+    void* arguments[] = {&data, &turns};
+    for (; turns <= 2; ++turns)
+        CHECK(cudaLaunchCooperativeKernel(reinterpret_cast<void*>(rotate_cells),
+                                          threads / block_size, block_size, arguments));
+    expect_equal("cooperative grid", cells.to_host(), after);
+}
+
 int main() {
     DeviceArray<unsigned> lock(1), count(1);
     global_lock<<<2, 64>>>(lock.data(), count.data());
@@ -82,5 +111,6 @@ int main() {
         "grid-wide barrier", grid_barrier,
         [](unsigned i) { return scramble((i + block_size) % threads); }, arrived.data(),
         cells.data());
+    check_cooperative_groups();
     return exit_status;
 }

@@ -94,7 +94,7 @@ pub fn kernel(module: &Module, name: &str, symbols: &dyn Symbols) -> Result<Prog
         .max();
     Ok(Program {
         name: name.into(),
-        parameter_bytes: parameters.last().map_or(0, |last| last.offset + last.size),
+
         parameters,
         local_bytes: program
             .functions
@@ -178,6 +178,7 @@ impl<'m> Unit<'m> {
             symbols,
             program: Program {
                 min_capability: 30,
+                parameter_bytes: parameters.last().map_or(0, |last| last.offset + last.size),
                 ..Program::default()
             },
             functions: vec![kernel],

@@ -49,7 +49,7 @@ impl Builder<'_, '_> {
             (1, parts @ 2.., 1, _) => self.unpack(d, a, ty, parts)?,
             (1, _, _, Ptx::Name(name))
                 if let (Some(Predefined::Varying(special, 0)), None) =
-                    (predefined(name), self.find(name)) =>
+                    (predefined(name, &self.unit.program), self.find(name)) =>
             {
                 self.emit(
                     Operation::Special(special),

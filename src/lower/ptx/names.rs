@@ -5,7 +5,7 @@ use std::rc::Rc;
 use ptx::ast::{Signature, Type, Variable};
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Constant, Operand, Relations, Special};
+use crate::ir::{Constant, Operand, Program, Relations, Special, workspace_offset};
 
 #[derive(Clone)]
 pub enum Binding {
@@ -107,7 +107,7 @@ pub enum Predefined {
     Varying(Special, usize),
 }
 
-pub fn predefined(name: &str) -> Option<Predefined> {
+pub fn predefined(name: &str, program: &Program) -> Option<Predefined> {
     use Predefined::{Fixed, Varying};
     let (name, axis) = match name.split_once('.') {
         Some((name, axis)) => (
@@ -117,7 +117,14 @@ pub fn predefined(name: &str) -> Option<Predefined> {
         None => (name, 0),
     };
     let lanes = |relations| Varying(Special::LaneMask(Relations(relations)), 0);
+    let workspace = |word: u32| {
+        Fixed(Operand::Constant(Constant::Parameter(
+            workspace_offset(program.parameter_bytes) + 4 * word,
+        )))
+    };
     Some(match name {
+        "%envreg1" => workspace(1),
+        "%envreg2" => workspace(0),
         "%tid" => Varying(Special::Thread(axis), 0),
         "%ctaid" => Varying(Special::Block(axis), 0),
         "%ntid" => Fixed(Operand::Constant(Constant::BlockSize(axis))),

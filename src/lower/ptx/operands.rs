@@ -60,11 +60,6 @@ struct Place {
 impl Builder<'_, '_> {
     pub fn undeclared(&self, name: &str) -> Problem {
         match self.unit.module.skipped().first() {
-            _ if name.starts_with("%envreg") => {
-                format!(
-                    "{name} belongs to the grid groups of cooperative groups, which are not supported"
-                )
-            }
             _ if name.starts_with('%') => {
                 format!("{name} is undeclared, or a special register that is not supported")
             }
@@ -107,7 +102,7 @@ impl Builder<'_, '_> {
             Ptx::Vector(ref only) if only.len() == 1 => return self.source(&only[0], ty),
             _ => return Err("expected a register, a number or a variable".into()),
         };
-        let mut sources = match (self.find(name), predefined(name)) {
+        let mut sources = match (self.find(name), predefined(name, &self.unit.program)) {
             (Some(Binding::Register(register)), _) => Self::words_of(register, words)?
                 .into_iter()
                 .map(Source::from)
