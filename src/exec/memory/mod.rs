@@ -2,6 +2,7 @@
 
 mod addresses;
 pub mod atomic;
+mod global;
 mod log;
 mod spaces;
 mod strides;
