@@ -33,7 +33,7 @@ impl Call {
     pub fn enter<R: Reply>(self, name: &str, body: impl FnOnce() -> R) -> R::C {
         let traced = || {
             crate::log::start();
-            tracing::trace!("warpsim: {name}");
+            tracing::trace!("{name}");
             body()
         };
         let result = catch_unwind(AssertUnwindSafe(traced)).ok();
@@ -60,7 +60,7 @@ impl Reply for Status {
         let Err(Failure { code, message }) = result.unwrap_or(Err(Code::Unknown.into())) else {
             return 0;
         };
-        tracing::trace!("warpsim:   failed with {code:?}");
+        tracing::trace!("  failed with {code:?}");
         if let Some(message) = message {
             tell_once(*message);
         }

@@ -96,7 +96,7 @@ impl Device {
             }
         };
         ticket.host_seconds = std::mem::take(&mut self.function_state(function)?.host_seconds);
-        tracing::debug!(grid = ?config.grid, block = ?config.block, "warpsim: queued {}", launch.kernel.program().name);
+        tracing::debug!(grid = ?config.grid, block = ?config.block, "queued {}", launch.kernel.program().name);
         let work = Work::Kernel(Box::new((launch, ticket)));
         self.submit(config.stream, waits, work);
         Ok(())

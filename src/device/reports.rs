@@ -91,7 +91,7 @@ impl Reporter {
         tracing::debug!(
             cycles = record.cycles,
             host_seconds,
-            "warpsim: finished {}",
+            "finished {}",
             record.info.name
         );
         self.send(Report::Finished(Box::new(record)));
