@@ -2,10 +2,14 @@
 //!
 //! The inner loop keeps its state in host registers and knows only arithmetic, plain accesses and
 //! branches. Everything else, and whatever goes wrong, is left to [`Block::step`].
+//!
+//! A warp that has stored to shared memory ends its turn before it loads from there. Some programs
+//! lack the barrier between the two, and work because a GPU's warps keep roughly abreast.
 
 use super::kernel::Action;
 use super::step::enabled;
 use super::{Block, Context, Fault, Status};
+use crate::ir::{Address, MemoryOp, Operation, Space};
 
 impl Block {
     /// Runs warp `index` until it cannot go on, or has run about `budget` instructions. The clock
@@ -17,13 +21,13 @@ impl Block {
         budget: u64,
     ) -> Result<Status, Box<Fault>> {
         assert_eq!(self.grid, context.grid.id);
-        let end = context.clock + budget;
+        let (end, mut stored) = (context.clock + budget, false);
         while self.next_pc(index).is_some() && context.clock < end {
-            let mut status = self.sprint(index, context, end - context.clock);
-            if status == Status::Running && context.clock < end {
-                status = self.step(index, context)?;
-                context.clock += 1;
+            if let Some(status) = self.sprint(index, context, end - context.clock, &mut stored) {
+                return Ok(status);
             }
+            let status = self.step(index, context)?;
+            context.clock += 1;
             if status != Status::Running {
                 return Ok(status);
             }
@@ -31,13 +35,20 @@ impl Block {
         Ok(Status::Running)
     }
 
-    /// Runs until the budget is spent, the warp spins, or the next instruction needs `step`.
+    /// Runs until the warp's turn ends, and says how; or until the next instruction needs `step`.
+    /// `stored` is whether it has stored to shared memory in this turn.
     #[inline(always)]
-    fn sprint(&mut self, index: usize, context: &mut Context, budget: u64) -> Status {
+    fn sprint(
+        &mut self,
+        index: usize,
+        context: &mut Context,
+        budget: u64,
+        stored: &mut bool,
+    ) -> Option<Status> {
         let ops = &context.grid.launch.kernel.ops[..];
         let registers = self.warps[index].registers(context.grid);
         let (paths, mut spaces) = self.spaces(index, context);
-        let (frame, mut status) = (paths.frame, Status::Running);
+        let (frame, mut status) = (paths.frame, None);
         let (mut instructions, mut thread_instructions) = (0, 0);
         loop {
             let (active, limit, first) = (paths.active, paths.limit, paths.pc as usize);
@@ -50,6 +61,23 @@ impl Block {
                     Action::Compute(ref compute) => compute.run(registers, &op.operands, mask),
                     _ if mask == 0 => {}
                     Action::Access(handler) => {
+                        if let Operation::Memory(
+                            access,
+                            Address {
+                                space: Space::Shared,
+                                ..
+                            },
+                        ) = op.operation
+                        {
+                            match access {
+                                MemoryOp::Load { .. } if *stored => {
+                                    status = Some(Status::Running);
+                                    break None;
+                                }
+                                MemoryOp::Store { .. } => *stored = true,
+                                _ => {}
+                            }
+                        }
                         // SAFETY: `Kernel` only asks for instruction sets that the host has.
                         let accessed = unsafe { handler(&mut spaces, registers, op, mask) };
                         // An access that fails has changed nothing that running it again would not.
@@ -73,13 +101,16 @@ impl Block {
             paths.pc = pc as u32;
             match branch {
                 Some((lanes, target)) if paths.branch(lanes, target, ops) => {
-                    status = Status::Spinning
+                    status = Some(Status::Spinning)
                 }
                 Some(_) => {}
                 None if ops[pc].rank >= limit => paths.reschedule(ops),
                 None => break,
             }
-            if instructions >= budget || status != Status::Running || paths.frame != frame {
+            if instructions >= budget {
+                status = status.or(Some(Status::Running));
+            }
+            if status.is_some() || paths.frame != frame {
                 break;
             }
         }

@@ -96,3 +96,12 @@ fn a_block_that_sees_a_flag_sees_what_was_fenced_before_it() {
         assert_eq!([timed.words(1), functional.words(1)], [[42]; 2], "{sms}");
     }
 }
+
+#[test]
+fn warps_keep_abreast_enough_to_forgive_a_missing_barrier_after_a_shared_store() {
+    let body = "mov.u32 %r1, tile; mad.lo.u32 %r2, %thread, 4, %r1; st.shared.u32 [%r2], %thread;
+                xor.b32 %r3, %thread, 32; mad.lo.u32 %r2, %r3, 4, %r1; ld.shared.u32 %r4, [%r2];
+                st.global.u32 [%own], %r4;";
+    let expected: Vec<u32> = (0..64).map(|thread| thread ^ 32).collect();
+    assert_eq!(outcome(&launch(1, 64, body), 64).unwrap().1, expected);
+}
