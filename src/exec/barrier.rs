@@ -1,7 +1,7 @@
 //! A block's sixteen barriers. A warp arrives once all of its threads that have not exited do.
 
 use super::paths::State;
-use super::registers::{LANES, lanes};
+use super::registers::{LANES, lanes, round_from};
 use super::simd::Portable;
 use super::{Block, Context, FaultKind};
 use crate::ir::{Barrier, Control, Operation};
@@ -65,8 +65,7 @@ impl Block {
     /// Fails if no warp can run. Those after `index` are the likeliest to.
     #[inline]
     fn check_progress(&self, index: usize, context: &Context) -> Result<(), FaultKind> {
-        let mut others = lanes(self.live.rotate_right(index as u32 + 1))
-            .map(|ahead| (index + 1 + ahead) % LANES);
+        let mut others = round_from(self.live, index + 1);
         if self.live != 0 && others.all(|warp| self.warps[warp].paths.active == 0) {
             return Err(FaultKind::Deadlock(self.waiting_places(context)));
         }

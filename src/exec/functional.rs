@@ -5,7 +5,7 @@
 //! while that makes progress, which keeps the block in the host's cache; it starts more, as many as
 //! would be resident on hardware, when they wait for atomics or for one another.
 
-use super::registers::lanes;
+use super::registers::round_from;
 use super::{
     AddressSpace, Block, Context, Executed, Fault, Grid, Launch, Log, StandardArithmetic, Status,
     Workers,
@@ -178,11 +178,8 @@ fn run_block(
 ) -> Result<bool, Box<Fault>> {
     let mut waiting = 0;
     loop {
-        let candidates = (block.live_warps() & !waiting).rotate_right(*next as u32);
-        let Some(warp) = lanes(candidates)
-            .map(|ahead| (*next + ahead) % 32)
-            .find(|warp| block.next_pc(*warp).is_some())
-        else {
+        let mut candidates = round_from(block.live_warps() & !waiting, *next);
+        let Some(warp) = candidates.find(|warp| block.next_pc(*warp).is_some()) else {
             *next = 0;
             return Ok(true);
         };

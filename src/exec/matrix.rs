@@ -1,7 +1,7 @@
 //! Tensor-core fragments, laid out as [`Tile`] says, and their product.
 
 use super::math::{float, half};
-use super::registers::{LANES, LaneMask, Registers, Slot, row_of};
+use super::registers::{LaneMask, Registers, Slot, row_of};
 use super::simd::Portable;
 use crate::ir::{MatrixProduct, Scalar, Tile};
 
@@ -11,13 +11,15 @@ const SIDE: usize = 32;
 /// The bits of a matrix's elements, one in each word.
 pub type Matrix = [[u32; SIDE]; SIDE];
 
-/// Where a lane's two neighbours of block `block` are: their row and the first one's column.
-fn position(tile: Tile, block: usize, lane: usize) -> (usize, usize) {
+/// The first row and column of the block that register `index` of a fragment holds a part of.
+fn corner(tile: Tile, index: usize) -> (usize, usize) {
+    let block = if tile.ty.bytes() == 2 {
+        index
+    } else {
+        index / 2
+    };
     let (down, across) = (usize::from(tile.rows) / 8, usize::from(tile.columns) / 8);
-    (
-        block % down * 8 + lane / 4,
-        block / down % across * 8 + lane % 4 * 2,
-    )
+    (block % down * 8, block / down % across * 8)
 }
 
 /// Writes a matrix to a fragment.
@@ -30,7 +32,7 @@ pub fn distribute(
 ) {
     for (index, &slot) in fragment.iter().enumerate() {
         let paired = tile.ty.bytes() == 2;
-        let (top, left) = position(tile, if paired { index } else { index / 2 }, 0);
+        let (top, left) = corner(tile, index);
         let value = row_of(|lane| {
             let neighbours = &matrix[top + lane / 4][left + lane % 4 * 2..];
             if paired {
@@ -46,9 +48,12 @@ pub fn distribute(
 /// Reads a matrix from a fragment.
 pub fn collect(tile: Tile, registers: Registers, fragment: &[Slot]) -> Matrix {
     let mut matrix = Matrix::default();
-    for (index, &slot) in fragment[..words(tile)].iter().enumerate() {
+    for (index, &slot) in fragment[..Tile::words(tile.rows, tile.columns, tile.ty)]
+        .iter()
+        .enumerate()
+    {
         let paired = tile.ty.bytes() == 2;
-        let (top, left) = position(tile, if paired { index } else { index / 2 }, 0);
+        let (top, left) = corner(tile, index);
         for (lane, &word) in registers.row(slot).iter().enumerate() {
             let neighbours = &mut matrix[top + lane / 4][left + lane % 4 * 2..];
             if paired {
@@ -59,11 +64,6 @@ pub fn collect(tile: Tile, registers: Registers, fragment: &[Slot]) -> Matrix {
         }
     }
     matrix
-}
-
-/// The registers that a matrix needs.
-fn words(tile: Tile) -> usize {
-    usize::from(tile.rows) * usize::from(tile.columns) * tile.ty.bytes() as usize / (4 * LANES)
 }
 
 /// `D = A * B + C`, where `sources` holds just the registers that `A`, `B` and `C` need.
@@ -92,7 +92,7 @@ pub fn multiply(
     ]
     .map(|tile| {
         let bits = collect(tile, registers, rest);
-        rest = &rest[words(tile)..];
+        rest = &rest[Tile::words(tile.rows, tile.columns, tile.ty)..];
         let mut values = [[0.0; SIDE]; SIDE];
         for (values, bits) in values.iter_mut().zip(&bits).take(tile.rows.into()) {
             for (value, &bits) in values.iter_mut().zip(bits).take(tile.columns.into()) {

@@ -22,6 +22,12 @@ pub fn lanes(mut mask: LaneMask) -> impl Iterator<Item = usize> {
     })
 }
 
+/// The bits of `mask` from `first` upward, and then those below it.
+#[inline(always)]
+pub fn round_from(mask: u32, first: usize) -> impl Iterator<Item = usize> {
+    lanes(mask.rotate_right(first as u32)).map(move |ahead| (first + ahead) % LANES)
+}
+
 /// The row whose lanes hold what `value` gives for them.
 #[inline(always)]
 pub fn row_of(mut value: impl FnMut(usize) -> u32) -> Row {

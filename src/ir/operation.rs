@@ -425,6 +425,22 @@ pub struct Tile {
     pub row_major: bool,
 }
 
+impl Tile {
+    /// The registers per lane that a matrix needs.
+    pub fn words(rows: u8, columns: u8, ty: Scalar) -> usize {
+        usize::from(rows) * usize::from(columns) * ty.bytes() as usize / (4 * 32)
+    }
+
+    /// The elements that are consecutive in memory: a row, or a column.
+    pub fn run(self) -> u8 {
+        if self.row_major {
+            self.columns
+        } else {
+            self.rows
+        }
+    }
+}
+
 /// The shape and types of `D = A * B + C`, with the fragments laid out as [`Tile`] says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MatrixProduct {

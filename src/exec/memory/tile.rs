@@ -36,11 +36,7 @@ impl Placement {
                 .wrapping_add_signed(address.offset.into()),
             stride: u64::from(registers.row(op.sources[2])[lane]) * element_bytes as u64,
             element_bytes,
-            run: usize::from(if tile.row_major {
-                tile.columns
-            } else {
-                tile.rows
-            }),
+            run: tile.run().into(),
         }
     }
 

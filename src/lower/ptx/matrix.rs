@@ -16,17 +16,12 @@ const WMMA_SHAPES: [(&str, [u8; 3]); 3] = [
     ("m8n32k16", [8, 32, 16]),
 ];
 
-/// The registers per lane that a matrix needs.
-fn words(rows: u8, columns: u8, ty: Scalar) -> usize {
-    usize::from(rows) * usize::from(columns) * ty.bytes() as usize / 128
-}
-
 /// The registers that `wmma` declares for a factor: for halves always 8, whatever the shape.
 fn declared(rows: u8, columns: u8, ty: Scalar) -> usize {
     if ty == F16 {
         8
     } else {
-        words(rows, columns, ty)
+        Tile::words(rows, columns, ty)
     }
 }
 
@@ -92,7 +87,7 @@ impl Builder<'_, '_> {
                     ty,
                     row_major,
                 },
-                words(rows, columns, ty),
+                Tile::words(rows, columns, ty),
             ),
         };
         let ((fragment, address), stride) = match operands {
@@ -109,14 +104,7 @@ impl Builder<'_, '_> {
         let (mut sources, address) = self.address(address, space)?;
         sources.push(match stride {
             Some(stride) => self.source(stride, U32)?[0],
-            None => Source::immediate(
-                if tile.row_major {
-                    tile.columns
-                } else {
-                    tile.rows
-                }
-                .into(),
-            ),
+            None => Source::immediate(tile.run().into()),
         });
         if store {
             sources.extend(self.vector_source(fragment, count, U32)?);
@@ -152,7 +140,7 @@ impl Builder<'_, '_> {
                 result,
             },
             operands,
-            words,
+            Tile::words,
         )
     }
 
@@ -176,15 +164,15 @@ impl Builder<'_, '_> {
         }
         let mut factor = |fragment: &Ptx, rows| -> Result<_, Problem> {
             let all = self.vector_source(fragment, factor_registers(rows, k, factors), U32)?;
-            Ok(all[..words(rows, k, factors)].to_vec())
+            Ok(all[..Tile::words(rows, k, factors)].to_vec())
         };
         let sources = [
             factor(a, m)?,
             factor(b, n)?,
-            self.vector_source(c, words(m, n, addend), U32)?,
+            self.vector_source(c, Tile::words(m, n, addend), U32)?,
             vec![Source::immediate(u32::MAX)],
         ];
-        let destinations = self.vector_destination(d, words(m, n, result), U32)?;
+        let destinations = self.vector_destination(d, Tile::words(m, n, result), U32)?;
         self.emit(
             Operation::Warp {
                 op: WarpOp::Product(product),
